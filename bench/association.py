@@ -23,11 +23,11 @@ import trackers
 from common import DATA, print_table
 from heattrail import Engine, InputError, State
 from heattrail.detection import Detection
+from heattrail.detection.choice import association_for
 from heattrail.evaluation.multi import MultiScores, Paths, combine, score_tracks
 from heattrail.matching import box_array
 from heattrail_drivers.labels.mot import read_detections
-from heattrail_service.detectors import association_for
-from heattrail_service.evaluation.multi.sequences import MultiSequence, find_multi_sequences
+from heattrail_tools.evaluation.multi.sequences import MultiSequence, find_multi_sequences
 
 Detections = list[list[Detection]]  # for each frame
 Rows = Iterator[list[tuple[float, ...]]]  # for each frame: frame, ID, x, y, w, h

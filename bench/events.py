@@ -14,8 +14,8 @@ from pathlib import Path
 import psutil
 
 from common import FENCE_RULES, print_table, write_scene
+from heattrail_service.events import schema, writing
 from heattrail_service.messages import Json, rfc3339
-from heattrail_service.store import schema, writing
 from support.service import Service
 
 EVENTS, BATCH = 1_000_000, 50_000

@@ -16,9 +16,9 @@ from common import DATA, print_table
 from heattrail import InputError
 from heattrail.evaluation import Scores, evaluate
 from heattrail.trackers import TRACKERS
-from heattrail_service.evaluation.report import overall
-from heattrail_service.evaluation.sequences import find_sequences
-from heattrail_service.evaluation.specs import parse_tracker
+from heattrail_tools.evaluation.report import overall
+from heattrail_tools.evaluation.sequences import find_sequences
+from heattrail_tools.evaluation.specs import parse_tracker
 
 THERMAL = ("vottir_", "ptbtir_", "rgbt234_")
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from common import print_table
-from heattrail_service.detectors import open_detector
+from heattrail.detection.choice import open_detector
 from support.commands import box_of
 from support.identities import scene
 from support.service import Service, messages

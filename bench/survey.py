@@ -13,7 +13,7 @@ import numpy as np
 
 from common import HEATTRAIL, print_table
 from heattrail_drivers.recorder import Recorder
-from heattrail_service.survey.workers import core_count
+from heattrail_tools.survey.workers import core_count
 from support.discs import disc_frame
 
 WIDTH, HEIGHT, FPS, MINUTES = 160, 120, 9, 32  # a Lepton, in one file

@@ -1,1 +1,1 @@
-"""The service and the command line."""
+"""The service: streams, their workers, events, delivery, the API and the console."""

@@ -17,14 +17,14 @@ from heattrail_service import systemd
 from heattrail_service.api.app import create_app
 from heattrail_service.api.connections import server_config, tls_context
 from heattrail_service.delivery import delivering
-from heattrail_service.front.access import token_in_force
-from heattrail_service.front.errors import Conflict
-from heattrail_service.front.hub import Hub
-from heattrail_service.front.memory import saved_streams
-from heattrail_service.front.settings import Settings
-from heattrail_service.front.streams import Streams
-from heattrail_service.front.zeromq import Publisher
-from heattrail_service.store.keeper import open_store
+from heattrail_service.events.keeper import open_store
+from heattrail_service.streams.access import token_in_force
+from heattrail_service.streams.errors import Conflict
+from heattrail_service.streams.hub import Hub
+from heattrail_service.streams.memory import saved_streams
+from heattrail_service.streams.settings import Settings
+from heattrail_service.streams.streams import Streams
+from heattrail_service.streams.zeromq import Publisher
 
 log = logging.getLogger(__name__)
 

@@ -16,6 +16,6 @@ def torch():
 @pytest.fixture
 def model_command():
     """`heattrail model` in this process, which imports PyTorch only once."""
-    from heattrail_service.cli.model import app
+    from heattrail_tools.cli.model import app
 
     return lambda *arguments: app(list(map(str, arguments)), standalone_mode=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from heattrail import Box, Frame, InputError
-from heattrail_service.models import open_network
+from heattrail.detection.network import open_network
 from support.needs import data, missing
 
 pytestmark = pytest.mark.usefixtures("torch")

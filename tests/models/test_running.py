@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 from heattrail import Box, Frame, InputError
-from heattrail.detection.network import zoo
+from heattrail.detection.network import open_network, zoo
 from heattrail.detection.network.card import ModelCard
 from heattrail.detection.network.detector import NetworkDetector
-from heattrail_service.models import open_network
 from support.networks import blob_model, write_blob_model, write_zoo_stand_in
 
 TARGET = Box(100, 50, 20, 40)
@@ -169,7 +168,7 @@ def test_a_missing_extra_is_named(blob, monkeypatch):
 
 
 def test_the_command_line_loads_no_network_library():
-    code = "import sys, heattrail_service.cli.main; print(*sys.modules)"
+    code = "import sys, heattrail_tools.cli.main; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "heattrail_service.cli.model" in loaded
+    assert "heattrail_tools.cli.model" in loaded
     assert not {"onnx", "onnxruntime", "torch", "huggingface_hub"} & set(loaded)

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from heattrail import Box, Frame, InputError
+from heattrail.detection.network import open_network
 from heattrail.evaluation.detection import LabelledBox
 from heattrail_drivers import open_source
 from heattrail_drivers.labels.coco import LabelledPicture, read_coco
-from heattrail_service.models import open_network
-from heattrail_service.models.training.crops import Crops, read_frame
-from heattrail_service.models.training.plan import plan_training
-from heattrail_service.models.training.validation import hold_out
+from heattrail_tools.training.crops import Crops, read_frame
+from heattrail_tools.training.plan import plan_training
+from heattrail_tools.training.validation import hold_out
 from support.commands import box_of, csv_rows, output
 from support.needs import data, missing
 
@@ -69,8 +69,8 @@ def test_resnet101_goes_through_the_same_steps(torch, model_command, tmp_path):
 
 
 def test_resnet101_starts_from_resnet50_if_its_own_weights_fail(torch, monkeypatch, caplog):
-    from heattrail_service.models import hub
-    from heattrail_service.models.training.network import build_network
+    from heattrail.detection.network import hub
+    from heattrail_tools.training.network import build_network
 
     try:
         path = hub.download("timm/resnet50.a1_in1k", "model.safetensors", None, "")
@@ -120,7 +120,7 @@ def test_mistakes_show_before_training(torch, model_command, tmp_path):
 
 
 def test_labels_move_with_their_crops(tmp_path, monkeypatch):
-    monkeypatch.setattr("heattrail_service.models.training.crops.AS_RECORDED_SHARE", 1)
+    monkeypatch.setattr("heattrail_tools.training.crops.AS_RECORDED_SHARE", 1)
     pictures = read_coco(write_labels(tmp_path)).pictures
     crops = Crops(pictures, plan_training(pictures), np.random.default_rng(0))
     overlaps = [

@@ -7,7 +7,7 @@ import tifffile
 
 from heattrail import InputError
 from heattrail.rules import Line, check_source
-from heattrail_service.cli.rules_file import read_rules
+from heattrail_tools.cli.rules_file import read_rules
 from support.commands import refusal, run
 
 GATE = '[[rules]]\nname = "gate"\nkind = "line"\npoints = [[320, 480], [320, 0]]\n'

@@ -3,8 +3,8 @@ import stat
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from heattrail_service.front.access import token_in_force
-from heattrail_service.front.settings import load_settings
+from heattrail_service.streams.access import token_in_force
+from heattrail_service.streams.settings import load_settings
 from support.service import Service
 
 

@@ -8,7 +8,7 @@ from datetime import datetime
 import numpy as np
 import tifffile
 
-from heattrail_service.store import schema
+from heattrail_service.events import schema
 from support.discs import disc_box, write_flicker
 from support.network import loopback_only
 from support.rtsp import raw_camera

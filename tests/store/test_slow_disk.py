@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from heattrail_service.store import journal as journal_module
-from heattrail_service.store import writing
-from heattrail_service.store.journal import Journal
+from heattrail_service.events import journal as journal_module
+from heattrail_service.events import writing
+from heattrail_service.events.journal import Journal
 
 COMMIT_S = 0.1
 

@@ -20,7 +20,7 @@ from survey.nights import (
 )
 
 from heattrail import Box, Frame, LinearCalibration
-from heattrail_service.survey.visits import Mark, Visit, merged
+from heattrail_tools.survey.visits import Mark, Visit, merged
 from support import needs
 from support.commands import csv_rows, output, refusal, run
 from support.networks import write_blob_model

@@ -13,11 +13,11 @@ import pytest
 from survey.nights import DUSK, LEFT, RIGHT, Animal, crossing, frames, record
 
 from heattrail import InputError
-from heattrail_service.survey.finding import Search
-from heattrail_service.survey.job import Survey
-from heattrail_service.survey.settings import Settings
-from heattrail_service.survey.state import open_state
-from heattrail_service.survey.workers import CRASHED, Workers
+from heattrail_tools.survey.finding import Search
+from heattrail_tools.survey.job import Survey
+from heattrail_tools.survey.settings import Settings
+from heattrail_tools.survey.state import open_state
+from heattrail_tools.survey.workers import CRASHED, Workers
 from support.commands import HEATTRAIL, csv_rows, run
 
 SPLIT = [

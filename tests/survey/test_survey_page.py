@@ -9,10 +9,10 @@ from playwright.sync_api import expect, sync_playwright
 from survey.nights import crossing, frames, record
 
 from heattrail import Box
-from heattrail_service.survey.job import Report
-from heattrail_service.survey.thumbnails import thumbnail
-from heattrail_service.survey.visits import Mark, Visit
-from heattrail_service.survey.writing import write_all
+from heattrail_tools.survey.job import Report
+from heattrail_tools.survey.thumbnails import thumbnail
+from heattrail_tools.survey.visits import Mark, Visit
+from heattrail_tools.survey.writing import write_all
 from support.commands import csv_rows, run
 from support.needs import program
 

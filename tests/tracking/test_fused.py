@@ -6,8 +6,8 @@ import pytest
 from heattrail import Box, Frame, InputError, start_tracker
 from heattrail.evaluation import evaluate
 from heattrail_drivers import open_source
-from heattrail_service.evaluation.sequences import find_sequences
-from heattrail_service.evaluation.specs import parse_tracker
+from heattrail_tools.evaluation.sequences import find_sequences
+from heattrail_tools.evaluation.specs import parse_tracker
 from support.discs import disc_box, disc_frame
 from support.needs import data
 

@@ -18,11 +18,11 @@ from heattrail_service.api.forwarding import Forwarding
 from heattrail_service.api.guard import Guard
 from heattrail_service.api.models import Problem, Seed
 from heattrail_service.api.tokens import Tokens
-from heattrail_service.front.errors import Conflict, NotFound
-from heattrail_service.front.settings import StreamSpec
-from heattrail_service.front.streams import Streams
 from heattrail_service.messages import dumps
 from heattrail_service.rule_specs import RuleSpec
+from heattrail_service.streams.errors import Conflict, NotFound
+from heattrail_service.streams.settings import StreamSpec
+from heattrail_service.streams.streams import Streams
 from heattrail_service.validation import describe_problems
 
 _CONSOLE = Path(__file__).parents[1] / "console"

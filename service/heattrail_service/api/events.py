@@ -13,10 +13,10 @@ from fastapi.responses import FileResponse, StreamingResponse
 from heattrail_service.api.context import AllStreams
 from heattrail_service.api.event_table import csv_pages
 from heattrail_service.api.models import Acknowledgement, Count
-from heattrail_service.front.errors import NotFound
-from heattrail_service.front.rulebook import EVIDENCE
+from heattrail_service.events.query import LARGEST, EventQuery
 from heattrail_service.messages import Json, dumps
-from heattrail_service.store.query import LARGEST, EventQuery
+from heattrail_service.streams.errors import NotFound
+from heattrail_service.streams.rulebook import EVIDENCE
 
 router = APIRouter(tags=["events"])
 

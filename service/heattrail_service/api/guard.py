@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from heattrail_service.api.tokens import Tokens
-from heattrail_service.front.access import is_loopback
+from heattrail_service.streams.access import is_loopback
 
 _PROBES = ("/healthz", "/readyz")
 # The console's own files hold no data, and are its sign-in page.

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from heattrail import State
-from heattrail_service.front.outlet import StreamState
-from heattrail_service.front.settings import DetectorSpec, Speed, StreamSpec
 from heattrail_service.rule_specs import RuleList
+from heattrail_service.streams.outlet import StreamState
+from heattrail_service.streams.settings import DetectorSpec, Speed, StreamSpec
 from heattrail_service.validation import Strict
 
 Name = Annotated[str, Field(max_length=64)]

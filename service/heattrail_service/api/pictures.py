@@ -8,9 +8,9 @@ from fastapi import APIRouter, Depends, Query, Response
 from fastapi.responses import StreamingResponse
 
 from heattrail import InputError
+from heattrail.overlay import DEFAULT_PALETTE, PALETTES
 from heattrail_service.api.context import AS_VIEWER, OneStream
-from heattrail_service.front.viewers import View
-from heattrail_service.overlay import DEFAULT_PALETTE, PALETTES
+from heattrail_service.streams.viewers import View
 
 router = APIRouter(prefix="/streams/{stream_id}", tags=["pictures"])
 

@@ -7,10 +7,10 @@ from pydantic import ValidationError
 
 from heattrail import InputError
 from heattrail_service.api.context import OneStream
-from heattrail_service.front.errors import NotFound
 from heattrail_service.messages import Json
 from heattrail_service.names import NAME_PATTERN
 from heattrail_service.rule_specs import RuleSpec
+from heattrail_service.streams.errors import NotFound
 from heattrail_service.validation import describe_problems
 
 router = APIRouter(prefix="/streams/{stream_id}/rules", tags=["rules"])

@@ -14,9 +14,9 @@ from heattrail_service.api.models import (
     StreamPatch,
     TrackModel,
 )
-from heattrail_service.front.errors import NotFound
-from heattrail_service.front.settings import StreamSpec
 from heattrail_service.messages import Json
+from heattrail_service.streams.errors import NotFound
+from heattrail_service.streams.settings import StreamSpec
 from heattrail_service.validation import describe_problems
 
 router = APIRouter(prefix="/streams", tags=["streams"])

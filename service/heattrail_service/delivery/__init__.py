@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from heattrail_service.delivery.settings import DeliverySettings
 
 if TYPE_CHECKING:
-    from heattrail_service.front.streams import Streams
+    from heattrail_service.streams.streams import Streams
 
 
 @asynccontextmanager

@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Container
 
-from heattrail_service.front.hub import Hub
+from heattrail_service.events import EventQuery
 from heattrail_service.messages import Json
-from heattrail_service.store import EventQuery
+from heattrail_service.streams.hub import Hub
 
 PAGE_EVENTS = 100
 

@@ -14,8 +14,8 @@ from heattrail_service.delivery.discovery import Discovery, identifier
 from heattrail_service.delivery.retained import Retained
 from heattrail_service.delivery.settings import DeliverySettings
 from heattrail_service.delivery.topics import Topics
-from heattrail_service.front.streams import Streams
 from heattrail_service.messages import Json, dumps
+from heattrail_service.streams.streams import Streams
 
 STEADY_S = 5.0  # a connection that ends sooner counts as a failed try
 STREAMS_DUE_S = 1.0  # after this, a service without streams is taken to have none

@@ -10,9 +10,9 @@ from paho.mqtt.client import MQTTMessage
 from heattrail_service.delivery.connection import Connection
 from heattrail_service.delivery.discovery import Discovery
 from heattrail_service.delivery.topics import Topics
-from heattrail_service.front.stream import Stream
-from heattrail_service.front.streams import Streams
 from heattrail_service.messages import dumps, rounded
+from heattrail_service.streams.stream import Stream
+from heattrail_service.streams.streams import Streams
 
 LOOK_EVERY_S = 1.0  # for what no event tells of: temperatures and edited rules
 LEAST_GAP_S = 0.1  # a burst of events makes one update

@@ -12,8 +12,8 @@ from typing import Any
 from heattrail import Engine, Frame, InputError, Step
 from heattrail.association import Associator
 from heattrail.detection import Detection, Detector
+from heattrail.detection.choice import NETWORKS, association_for, open_detector
 from heattrail_drivers.files.location import Location
-from heattrail_service.detectors import NETWORKS, association_for, open_detector
 from heattrail_service.worker.background import in_background
 from heattrail_service.worker.history import History
 

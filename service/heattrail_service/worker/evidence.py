@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 
 from heattrail import Frame, Step
 from heattrail.arrays import Array
+from heattrail.overlay import Overlay
 from heattrail_service.messages import Json
-from heattrail_service.overlay import Overlay
 from heattrail_service.worker.history import HELD_BYTES
 from heattrail_service.worker.pictures import to_jpeg
 

@@ -8,9 +8,9 @@ import cv2
 
 from heattrail import Frame, Step
 from heattrail.arrays import Array
+from heattrail.overlay import DEFAULT_PALETTE, Overlay
+from heattrail.overlay.drawing import mark_stale
 from heattrail_service.messages import Json
-from heattrail_service.overlay import DEFAULT_PALETTE, Overlay
-from heattrail_service.overlay.drawing import mark_stale
 
 JPEG_QUALITY = 85
 _USUAL_VIEWS = [{"overlay": marks, "palette": DEFAULT_PALETTE} for marks in (True, False)]

@@ -1,3 +1,0 @@
-from heattrail_service.cli.main import main
-
-main()

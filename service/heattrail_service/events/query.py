@@ -1,0 +1,109 @@
+"""Finding events."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from heattrail_service.events.schema import BLOCK_BITS
+from heattrail_service.messages import Json
+
+LARGEST = 2**62
+
+
+class Kind(NamedTuple):
+    """What events are filtered and counted by. An empty text stands for none."""
+
+    stream: str
+    type: str
+    rule: str
+    direction: str
+    alarm: bool
+
+    @classmethod
+    def of(cls, event: Json) -> Kind:
+        rule, direction = event.get("rule", ""), event.get("direction", "")
+        return cls(event["stream"], event["type"], rule, direction, event.get("alarm", False))
+
+
+def time_ms(event: Json) -> int:
+    return round(datetime.fromisoformat(event["timestamp"]).timestamp() * 1000)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class EventQuery:
+    """IDs lie strictly between `after` and `before`; times from `since_ms` to before `until_ms`."""
+
+    after: int = 0
+    before: int = LARGEST
+    since_ms: int = -LARGEST
+    until_ms: int = LARGEST
+    stream: str = ""
+    types: tuple[str, ...] = ()
+    rule: str = ""
+    alarms_only: bool = False
+    newest_first: bool = False
+    limit: int = 1000
+
+    def takes(self, kind: Kind) -> bool:
+        return (
+            self.stream in ("", kind.stream)
+            and self.rule in ("", kind.rule)
+            and (not self.types or kind.type in self.types)
+            and (kind.alarm or not self.alarms_only)
+        )
+
+    def matches(self, event: Json) -> bool:
+        return (
+            self.after < event["event_id"] < self.before
+            and self.takes(Kind.of(event))
+            and self.since_ms <= time_ms(event) < self.until_ms
+        )
+
+
+def read_kinds(database: sqlite3.Connection) -> dict[int, tuple[Kind, int]]:
+    """By ID, each with the number of its events that there have ever been."""
+    rows = database.execute("SELECT id, total, stream, type, rule, direction, alarm FROM kinds")
+    return {key: (Kind(*texts, bool(alarm)), total) for key, total, *texts, alarm in rows}  # type: ignore[call-arg]
+
+
+def find_events(database: sqlite3.Connection, query: EventQuery) -> list[Json]:
+    order = "DESC" if query.newest_first else "ASC"
+    rows = database.execute(
+        f"SELECT json FROM events WHERE id IN (SELECT id {_selection(database, query)} "
+        f"ORDER BY id {order} LIMIT {query.limit:d}) ORDER BY id {order}"
+    )
+    return [json.loads(text) for (text,) in rows]
+
+
+def count_events(database: sqlite3.Connection, query: EventQuery) -> dict[Kind, int]:
+    """Of rules' events only."""
+    selection = _selection(database, query, with_rule=True)
+    counts = database.execute(f"SELECT kind, count(*) {selection} GROUP BY kind").fetchall()
+    kinds = read_kinds(database)
+    return {kinds[key][0]: count for key, count in counts}
+
+
+def _selection(database: sqlite3.Connection, query: EventQuery, *, with_rule: bool = False) -> str:
+    """FROM and WHERE. Only integers go into the text."""
+    first, last = database.execute(
+        "SELECT min(id), max(id) FROM blocks WHERE last_ms >= ? AND first_ms < ?",
+        (query.since_ms, query.until_ms),
+    ).fetchone()
+    if first is None:
+        return "FROM events WHERE 0"
+    after = max(query.after, (first << BLOCK_BITS) - 1)
+    before = min(query.before, (last + 1) << BLOCK_BITS)
+    ranges = (
+        f"id > {after:d} AND id < {before:d} "
+        f"AND time_ms >= {query.since_ms:d} AND time_ms < {query.until_ms:d}"
+    )
+    kinds = read_kinds(database)
+    taken = [key for key, (k, _) in kinds.items() if query.takes(k) and (k.rule or not with_rule)]
+    if len(taken) == len(kinds) and not with_rule:
+        return f"FROM events NOT INDEXED WHERE {ranges}"
+    keys = ",".join(map(str, taken))
+    return f"FROM events INDEXED BY events_by_kind WHERE kind IN ({keys}) AND {ranges}"

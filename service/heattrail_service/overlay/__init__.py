@@ -1,6 +1,0 @@
-"""The picture that people look at: a palette, a temperature scale, boxes and trails."""
-
-from heattrail_service.overlay.overlay import Overlay
-from heattrail_service.overlay.palette import DEFAULT_PALETTE, PALETTES
-
-__all__ = ["DEFAULT_PALETTE", "PALETTES", "Overlay"]

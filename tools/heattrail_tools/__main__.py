@@ -1,0 +1,3 @@
+from heattrail_tools.cli.main import main
+
+main()

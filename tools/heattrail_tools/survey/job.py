@@ -1,0 +1,109 @@
+"""A survey from start to end."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from heattrail import InputError
+from heattrail_tools.survey.faults import MOST_FAULTS
+from heattrail_tools.survey.finding import Found, Search
+from heattrail_tools.survey.recordings import Recording, examine
+from heattrail_tools.survey.schedule import Sitting, work_through
+from heattrail_tools.survey.settings import Settings
+from heattrail_tools.survey.sittings import sittings
+from heattrail_tools.survey.state import State, digest, stamp
+from heattrail_tools.survey.visits import Visit, merged
+from heattrail_tools.survey.workers import CRASHED, Workers
+
+Progress = Callable[[str, Callable[[], int]], AbstractContextManager[Callable[[], None]]]
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    visits: list[Visit]
+    recordings: list[Recording]  # those that could be opened
+    faults: dict[Path, str]
+    notes: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    settings: Settings
+    state: State
+    workers: Workers
+    progress: Progress
+
+    def run(self, search: Search, *, merge_gap_s: float, join: bool) -> Report:
+        files = self.settings.detector_options.get("model"), self._given.get("calibration")
+        basis = digest(self.settings, [stamp(Path(file)) for file in files if file])
+        examined = self._examine(search.found, basis)
+        recordings = [recording for recording in examined if recording.first]
+        faults = {path: [fault] for path, fault in search.faults.items()}
+        faults |= {r.found.path: list(r.faults) for r in examined if r.first or r.found.expected}
+        if not recordings:
+            causes = (texts[0] for texts in faults.values() if texts)
+            cause = next(causes, "Name recordings, or folders that hold some.")
+            raise InputError(f"There is no recording to survey. {cause}")
+        notes = self._notes_on_options(recordings)
+        others = [r.found.path for r in examined if not (r.first or r.found.expected)]
+        if left_out := sorted(search.left_out + others):
+            notes.append(f"Not recordings, and left out: {_some(left_out)}.")
+
+        rows = [Sitting(pieces, basis, self.state) for pieces in sittings(recordings, join=join)]
+        with self.progress("Surveying", lambda: sum(len(row.pieces) for row in rows)) as advance:
+            for _ in work_through(rows, self.settings, self.state, self.workers):
+                advance()
+        self.state.drop_unwanted()
+        for row in rows:
+            for path, texts in row.faults.items():
+                faults[path] += texts
+        visits = [visit for row in rows for visit in merged(row.tracks, merge_gap_s)]
+        told = {
+            path: " ".join([*dict.fromkeys(t)][:MOST_FAULTS]) for path, t in faults.items() if t
+        }
+        return Report(visits, recordings, told, notes)
+
+    @property
+    def _given(self) -> dict[str, str]:
+        return self.settings.source_options
+
+    def _examine(self, found: list[Found], basis: str) -> list[Recording]:
+        by_key = {digest(basis, one): one for one in found}
+        waiting = [key for key in by_key if not self.state.get(key)]
+        with self.progress("Opening", waiting.__len__) as advance:
+            while waiting or self.workers.keys:
+                while waiting and not self.workers.is_full:
+                    key = waiting.pop()
+                    self.workers.start(key, partial(examine, by_key[key], self.settings))
+                key, recording = self.workers.finish()
+                recording = recording or Recording(by_key[key], faults=[CRASHED])
+                self.state.put(key, recording, retry=bool(recording.faults))
+                advance()
+        return [self.state.get(key) for key in by_key]
+
+    def _notes_on_options(self, recordings: list[Recording]) -> list[str]:
+        notes = []
+        for name in self._given:
+            option = "--" + name.replace("_", "-")
+            unsuited = [r.found.path for r in recordings if name not in r.options]
+            if len(unsuited) == len(recordings):
+                raise InputError(
+                    f"{option} applies to none of these recordings: they state their own, or "
+                    "their pixels cannot take it. Leave it out."
+                )
+            if unsuited:
+                notes.append(f"{option} does not apply to {_some(unsuited)}.")
+        if untimed := [r.found.path for r in recordings if r.fps_is_assumed]:
+            notes.append(
+                f"The frame rate of {_some(untimed)} is assumed. Give the true one as --fps."
+            )
+        return notes
+
+
+def _some(paths: Sequence[Path], most: int = 5) -> str:
+    rest = f" and {len(paths) - most} more" if len(paths) > most else ""
+    return ", ".join(map(str, paths[:most])) + rest

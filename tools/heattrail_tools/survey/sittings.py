@@ -1,0 +1,121 @@
+"""Files that continue one another form a sitting, which is cut into pieces of work."""
+
+from __future__ import annotations
+
+import bisect
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+import numpy as np
+
+from heattrail_tools.survey.recordings import Recording
+
+PIECE_S = 120.0  # long beside a lead-in, and little to lose to a crash
+MOST_PIECES = 48  # in a file, since most formats are walked from their start to reach one
+CLOCK_SLACK_S = 1.0  # a video states its start in whole seconds
+LONGEST_BREAK_S = 30.0  # between files; after more, the background is learned afresh
+# Pictures match if they differ by less than these multiples of flicker and of their own contrast.
+FLICKERS, CONTRAST_SHARE = 2.0, 0.15
+
+_NUMBERED = re.compile(r"(.*?)([0-9]+)([^0-9/]*)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Piece:
+    recording: Recording
+    start: int
+    stop: int | None  # None reads to the end
+    offset_s: float  # from the file's time to the sitting's
+
+
+def sittings(recordings: Sequence[Recording], *, join: bool) -> list[list[Piece]]:
+    """The cuts depend on the files alone, and so results do not depend on the number of cores."""
+    links = [*_by_clock(recordings), *_by_number(recordings)] if join else []
+
+    def shared_name(link: tuple[int, int, float]) -> int:
+        one, other = (str(recordings[index].found.path) for index in link[:2])
+        return len(list(takewhile(bool, map(str.__eq__, one, other))))
+
+    following: dict[int, tuple[int, float]] = {}
+    continuations = set()
+    # Two cameras may change files at the same moment.
+    for one, other, gap_s in sorted(links, key=lambda link: (-shared_name(link), link[2])):
+        if one not in following and other not in continuations:
+            following[one] = other, gap_s
+            continuations.add(other)
+    found = []
+    for index in sorted(set(range(len(recordings))) - continuations):
+        offset_s = 0.0
+        pieces = _cut(recordings[index], offset_s)
+        while index in following and (last := recordings[index].last):
+            index, gap_s = following[index]
+            offset_s += last.time_s + gap_s
+            pieces += _cut(recordings[index], offset_s)
+        found.append(pieces)
+    return found
+
+
+def _cut(recording: Recording, offset_s: float) -> list[Piece]:
+    count = max(min(math.ceil(recording.duration_s / PIECE_S), MOST_PIECES, recording.frames), 1)
+    starts = [recording.frames * number // count for number in range(count)]
+    stops = [*starts[1:], None]
+    return [Piece(recording, *span, offset_s) for span in zip(starts, stops, strict=True)]
+
+
+def _by_clock(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float]]:
+    begun_s = {
+        index: recording.first.recorded_at.timestamp()
+        for index, recording in enumerate(recordings)
+        if recording.first and recording.first.recorded_at
+    }
+    order = sorted(begun_s, key=begun_s.__getitem__)
+    for index in order:
+        one = recordings[index]
+        if not (one.last and one.last.recorded_at):
+            continue
+        end_s, period_s = one.last.recorded_at.timestamp(), 1 / one.fps
+        low, high = (
+            bisect.bisect(order, time_s, key=begun_s.__getitem__)
+            for time_s in (
+                max(end_s - CLOCK_SLACK_S, begun_s[index]),
+                end_s + period_s + LONGEST_BREAK_S,
+            )
+        )
+        for later in order[low:high]:
+            other = recordings[later]
+            namesakes = _unnumbered(one) == _unnumbered(other)
+            if one.kind == other.kind and _matches(one, other, loosely=namesakes):
+                yield index, later, max(begun_s[later] - end_s, period_s)
+
+
+def _by_number(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float]]:
+    numbered = []
+    for index, recording in enumerate(recordings):
+        path, first = recording.found.path, recording.first
+        if first and not first.recorded_at and (name := _NUMBERED.fullmatch(path.stem)):
+            numbered.append(((path.parent, name[1], name[3], path.suffix), int(name[2]), index))
+    for (series, number, index), (next_series, next_number, later) in pairwise(sorted(numbered)):
+        one, other = recordings[index], recordings[later]
+        in_turn = (series, number + 1, one.kind) == (next_series, next_number, other.kind)
+        if in_turn and _matches(one, other, loosely=False):
+            yield index, later, 1 / one.fps
+
+
+def _unnumbered(recording: Recording) -> str:
+    return re.sub("[0-9]+", "", str(recording.found.path))
+
+
+def _matches(one: Recording, other: Recording, *, loosely: bool) -> bool:
+    """Whether one ends with the picture that the other begins with; `loosely`, at any level."""
+    if not (one.last and other.first):
+        return False
+    before, after = one.last.levels, other.first.levels
+    change = after - before
+    allowed = FLICKERS * one.flicker
+    contrast = np.median(np.abs(before - np.median(before)))
+    if loosely:
+        return bool(np.median(np.abs(change - np.median(change))) <= allowed + contrast / 2)
+    return bool(np.median(np.abs(change)) <= allowed + CONTRAST_SHARE * contrast)
