@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from heattrail.association.associator import Associator
-from heattrail.association.carrying import Carrier
-from heattrail.association.listing import Sighting
-from heattrail.association.roster import Roster
+from heattrail.association import Associator
 from heattrail.detection import Detection
 from heattrail.frame import Frame, Moment
 from heattrail.geometry import Box
@@ -43,18 +40,17 @@ class Engine:
         self._lost_timeout_s = lost_timeout_s
         self._seeded: dict[int, _Seeded] = {}
         self._events: list[TrackEvent] = []
-        self._roster = Roster(self._take_id, self._announce)
         self._rule_events: list[RuleEvent] = []
         self._rulebook = Rulebook(self._rule_events.append)
         self._associator = association or Associator()
-        self._carrier: Carrier | None = None
+        self._associator.connect(self._take_id, self._announce, self._measured)
         self._moment = Moment()
         self._frame: Frame | None = None
         self.set_rules(rules)
 
     @property
     def tracks(self) -> tuple[Track, ...]:
-        detected = [track for track in self._roster.tracks if track.state is not State.LOST]
+        detected = [track for track in self._associator.tracks if track.state is not State.LOST]
         return tuple(sorted([*self._seeded_tracks(), *detected], key=lambda track: track.id))
 
     def step(self, frame: Frame, detections: Sequence[Detection] | None = None) -> Step:
@@ -62,17 +58,13 @@ class Engine:
         self._frame, self._moment = frame, frame.moment
         for seeded in list(self._seeded.values()):
             self._follow(seeded, frame)
-        if detections is not None:
-            self._enrol(self._associator.update(frame.time_s, detections, frame))
-        elif self._carrier is not None:
-            self._carrier.step(frame)
-            self._enrol(self._carrier.sightings(frame))
+        self._associator.step(frame.time_s, detections, frame, self._seeded_tracks())
         return self._judged()
 
     def step_unseen(self, index: int, time_s: float, detections: Sequence[Detection]) -> Step:
         """A step for detections that come without their picture."""
         self._frame, self._moment = None, Moment(index, time_s)
-        self._enrol(self._associator.update(time_s, detections))
+        self._associator.step(time_s, detections, None, self._seeded_tracks())
         return self._judged()
 
     def apply_late(self, frames: Sequence[Frame], detections: Sequence[Detection]) -> None:
@@ -80,14 +72,13 @@ class Engine:
 
         They show from the next step on.
         """
-        self._carrier = self._carrier or Carrier(self._associator)
-        self._carrier.apply(frames, detections)
+        self._associator.apply_late(frames, detections)
 
     def associate_by(self, association: Associator, reason: str) -> None:
         """End the detected tracks, and start afresh."""
-        self._roster.clear(reason)
-        self._associator, self._carrier = association, None
-        association.reset()
+        self._associator.clear(reason)
+        self._associator = association
+        association.connect(self._take_id, self._announce, self._measured)
 
     def set_rules(self, rules: Iterable[Rule], alarms_on: Collection[str] = ()) -> None:
         """Unchanged rules keep their state; the others end their visits and alarms.
@@ -132,14 +123,14 @@ class Engine:
         seeded = self._seeded[track.id] = _Seeded(follower, track)
         self._announce(TrackEvent("track.started", track))
         self._announce_loss(seeded, newest.time_s)
-        self._roster.yield_to(track)
+        self._associator.yield_to(track)
         return track
 
     def end(self, track_id: int, reason: str) -> bool:
         """False if there is no such track."""
         seeded = self._seeded.pop(track_id, None)
         if seeded is None:
-            return self._roster.delete(track_id, reason)
+            return self._associator.delete(track_id, reason)
         self._announce(TrackEvent("track.ended", seeded.track, reason))
         return True
 
@@ -149,7 +140,7 @@ class Engine:
         self.associate_by(self._associator, reason)
 
     def _judged(self) -> Step:
-        tracks = self._seeded_tracks() + self._roster.tracks
+        tracks = self._seeded_tracks() + self._associator.tracks
         self._rulebook.step(tracks, self._moment.time_s, self._frame)
         return self.report()
 
@@ -164,9 +155,6 @@ class Engine:
     def _take_id(self) -> int:
         self._next_id += 1
         return self._next_id - 1
-
-    def _enrol(self, sightings: Mapping[int, Sighting]) -> None:
-        self._roster.update(sightings, self._seeded_tracks(), self._moment.time_s, self._measured)
 
     def _follow(self, seeded: _Seeded, frame: Frame) -> None:
         estimate = seeded.tracker.update(frame)

@@ -43,7 +43,7 @@ class _Watcher:
     """All that passes from one piece to the next."""
 
     def __init__(self, settings: Settings) -> None:
-        self.associator = association_for(settings.detector)
+        self.associator = association_for(settings.detector)._linker
         self.warm = None
         if settings.detector == "warm":
             self.warm = open_detector("warm", **settings.detector_options)

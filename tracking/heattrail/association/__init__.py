@@ -1,6 +1,7 @@
 """From detections to tracks that keep their identity."""
 
-from heattrail.association.associator import RULES, Associator
+from heattrail.association.associator import Associator, DetectionCounts
 from heattrail.association.gaps import fill_gaps
+from heattrail.association.linking import MAX_DETECTIONS, RULES
 
-__all__ = ["RULES", "Associator", "fill_gaps"]
+__all__ = ["MAX_DETECTIONS", "RULES", "Associator", "DetectionCounts", "fill_gaps"]

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
-from heattrail.association.associator import MEMORY_S, Associator
+from heattrail.association.linking import MEMORY_S, Linker
 from heattrail.association.listing import Sighting
 from heattrail.association.target import Target
 from heattrail.detection import Detection
@@ -69,7 +69,7 @@ class _Follower:
 
 
 class Carrier:
-    def __init__(self, associator: Associator) -> None:
+    def __init__(self, associator: Linker) -> None:
         self._associator = associator
         self._followers: dict[int, _Follower] = {}
         self._detected: dict[int, Sighting] = {}

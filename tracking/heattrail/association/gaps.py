@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from heattrail.association.associator import MEMORY_S
+from heattrail.association.linking import MEMORY_S
 from heattrail.geometry import Box
 from heattrail.tracks import State, Step, Track
 
