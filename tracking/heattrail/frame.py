@@ -41,6 +41,7 @@ class Frame:
     calibration: Calibration | None = None
     recorded_at: datetime | None = None
     in_ffc: bool = False  # a flat-field correction has frozen the picture, or just moved its level
+    background: Array | None = None  # the camera's own picture of the empty scene, like `pixels`
 
     def __post_init__(self) -> None:
         shape, dtype = self.pixels.shape, self.pixels.dtype

@@ -52,6 +52,10 @@ def _reader(blob: Blob) -> Reader:
             f"{blob.name} is in FLIR's old AFF format, which cannot be read. "
             "Export it from FLIR's software as a current SEQ or a TIFF stack."
         )
+    if head.startswith(b"\x1f\x8b"):
+        from heattrail_drivers.media.cptv import CptvReader
+
+        return CptvReader(blob)
     if head.startswith(_TIFF):
         from heattrail_drivers.media.tiff import TiffReader
 

@@ -34,6 +34,7 @@ class Picture:
     camera: str | None = None
     note: str | None = None  # why there are no temperatures, if the format knows better
     stored: Calibration | None = None  # as it was in force when the frame was recorded
+    background: Array | None = None  # the camera's own picture of the empty scene
 
 
 @dataclass(frozen=True, slots=True)

@@ -66,7 +66,13 @@ class Recording(Source):
             )
         calibration = self._calibrator.for_frame(picture.constants, picture.stored)
         return Frame(
-            self._pixels(picture), entry.index, time_s, calibration, entry.recorded_at, entry.in_ffc
+            self._pixels(picture),
+            entry.index,
+            time_s,
+            calibration,
+            entry.recorded_at,
+            entry.in_ffc,
+            picture.background,
         )
 
     def _pixels(self, picture: Picture) -> Array:
