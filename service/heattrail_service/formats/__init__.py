@@ -1,0 +1,1 @@
+"""What the service and the command line both read and write: JSON, TOML, CSV, logs and files."""
