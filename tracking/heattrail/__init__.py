@@ -12,8 +12,9 @@ from heattrail.radiometry import (
     UnitCalibration,
 )
 from heattrail.rules import RuleEvent, RuleState
+from heattrail.step import Step
 from heattrail.trackers import start_tracker
-from heattrail.tracks import Estimate, State, Step, Track, TrackEvent
+from heattrail.tracks import Estimate, State, Track, TrackEvent
 
 __all__ = [
     "Box",

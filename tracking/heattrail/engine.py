@@ -12,10 +12,11 @@ from heattrail.frame import Frame, Moment
 from heattrail.geometry import Box
 from heattrail.rules import Rule, RuleEvent
 from heattrail.rules.book import Rulebook
+from heattrail.step import Step
 from heattrail.target_temperature import target_temperatures_c
 from heattrail.trackers import DEFAULT_TRACKER, start_tracker
 from heattrail.trackers.base import Tracker, seed_box
-from heattrail.tracks import Estimate, State, Step, Track, TrackEvent
+from heattrail.tracks import Estimate, State, Track, TrackEvent
 
 
 @dataclass(slots=True)

@@ -39,6 +39,10 @@ class Box:
         return self.x + self.w / 2, self.y + self.h / 2
 
     @property
+    def xyxy(self) -> tuple[float, float, float, float]:
+        return self.x, self.y, self.x + self.w, self.y + self.h
+
+    @property
     def area(self) -> float:
         return self.w * self.h
 

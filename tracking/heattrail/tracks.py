@@ -4,13 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TYPE_CHECKING
 
-from heattrail.frame import Moment
+from heattrail.detection import Detection
 from heattrail.geometry import Box
-
-if TYPE_CHECKING:
-    from heattrail.rules import RuleEvent, RuleState
 
 
 class State(StrEnum):
@@ -42,6 +38,10 @@ class Track:
     temp_mean_c: float | None = None
     temp_max_c: float | None = None
     label: str | None = None
+    hot_px: tuple[int, int] | None = None  # the pixel at which `temp_max_c` was read
+    saturated: bool = False  # `temp_max_c` is the source's limit, and the truth may be higher
+    detection: Detection | None = None  # the one that it was seen in, in this frame
+    detection_index: int | None = None  # and its place among the frame's detections
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,13 +49,4 @@ class TrackEvent:
     type: str  # track.started, track.lost, track.found or track.ended
     track: Track
     reason: str | None = None  # why it ended
-
-
-@dataclass(frozen=True, slots=True)
-class Step:
-    """A stream's tracks at one frame, and what has happened since the step before."""
-
-    tracks: tuple[Track, ...]
-    events: tuple[TrackEvent | RuleEvent, ...]  # those of tracks come first
-    moment: Moment
-    rules: tuple[RuleState, ...] = ()
+    path: tuple[tuple[float, Box], ...] = ()  # when and where it was seen before it started

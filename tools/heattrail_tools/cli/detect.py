@@ -7,7 +7,7 @@ import contextlib
 from heattrail import InputError
 from heattrail.detection.choice import DETECTORS, open_detector
 from heattrail_drivers import open_source
-from heattrail_service.files import check_targets, replacing, text_output
+from heattrail_service.formats.files import check_targets, replacing, text_output
 from heattrail_tools.cli.detector_options import parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, SourceArgument, with_source_options
 from heattrail_tools.cli.reading import read_shots

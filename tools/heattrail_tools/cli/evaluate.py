@@ -12,7 +12,7 @@ import typer
 
 from heattrail import InputError
 from heattrail.trackers import DEFAULT_TRACKER, TRACKERS
-from heattrail_service.files import check_targets, replacing, text_output
+from heattrail_service.formats.files import check_targets, replacing, text_output
 from heattrail_tools.cli.detector_options import parsed, with_detector_options
 from heattrail_tools.cli.options import Given, option_group, with_source_options
 from heattrail_tools.cli.progress import progress

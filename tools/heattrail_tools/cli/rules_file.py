@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from heattrail import InputError
-from heattrail_service.rule_specs import RuleList, RuleSpec
-from heattrail_service.validation import Strict, describe_problems, read_toml
+from heattrail_service.formats.rules import RuleList, RuleSpec
+from heattrail_service.formats.validation import Strict, describe_problems, read_toml
 
 
 class _RulesFile(Strict):

@@ -14,7 +14,7 @@ import typer
 from heattrail import InputError
 from heattrail.detection.choice import open_detector
 from heattrail_drivers import SourceOptions
-from heattrail_service.files import check_targets
+from heattrail_service.formats.files import check_targets
 from heattrail_tools.cli.detector_options import parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, with_source_options
 from heattrail_tools.cli.progress import progress

@@ -18,7 +18,7 @@ from heattrail.features import FEATURES
 from heattrail.rules import check_source
 from heattrail.trackers import DEFAULT_TRACKER, TRACKERS
 from heattrail_drivers import Shot, Source, SourceOptions, open_source
-from heattrail_service.files import check_targets
+from heattrail_service.formats.files import check_targets
 from heattrail_tools.cli.detector_options import parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, option_group, with_source_options
 from heattrail_tools.cli.reading import read_shots
@@ -29,7 +29,7 @@ from heattrail_tools.outputs import TableFormat, open_outputs
 from heattrail_tools.outputs.events import EventWriter, RuleCounts
 
 if TYPE_CHECKING:
-    from heattrail_service.rule_specs import RuleSpec
+    from heattrail_service.formats.rules import RuleSpec
 
 with_tracker_options = option_group(
     "tracker_options",

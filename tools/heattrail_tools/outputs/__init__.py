@@ -9,8 +9,8 @@ from typing import Protocol
 
 from heattrail import Frame, Step
 from heattrail_drivers import SourceInfo
-from heattrail_service.files import replacing, text_output
-from heattrail_service.names import stream_name
+from heattrail_service.formats.files import replacing, text_output
+from heattrail_service.formats.names import stream_name
 from heattrail_tools.outputs.events import EventWriter, Replay
 from heattrail_tools.outputs.tables import TableFormat, table_writer
 

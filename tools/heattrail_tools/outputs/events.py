@@ -11,7 +11,7 @@ from typing import TextIO
 from heattrail import Frame, RuleEvent, Step
 from heattrail.frame import Moment
 from heattrail.rules import Line, Rule, Zone
-from heattrail_service.messages import (
+from heattrail_service.formats.messages import (
     ALARMING,
     Envelopes,
     Json,

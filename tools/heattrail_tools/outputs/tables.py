@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import TextIO
 
 from heattrail import Box, Frame, State, Step
-from heattrail_service.messages import rfc3339, track_json
+from heattrail_service.formats.messages import rfc3339, track_json
 from heattrail_tools.outputs.events import Replay
 
 CSV_HEADER = "frame,time_s,track_id,state,x,y,w,h,score,temp_mean_c,temp_max_c,recorded_at\n"

@@ -11,9 +11,9 @@ import re
 from importlib import resources
 from pathlib import Path
 
-from heattrail_service.files import replacing, text_output
-from heattrail_service.messages import rfc3339, rounded
-from heattrail_service.spreadsheet import as_text
+from heattrail_service.formats.files import replacing, text_output
+from heattrail_service.formats.messages import rfc3339, rounded
+from heattrail_service.formats.spreadsheet import as_text
 from heattrail_tools.survey.finding import THUMBNAILS_SUFFIX
 from heattrail_tools.survey.job import Report
 from heattrail_tools.survey.visits import Visit

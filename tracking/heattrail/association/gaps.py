@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from heattrail.association.linking import MEMORY_S
 from heattrail.geometry import Box
-from heattrail.tracks import State, Step, Track
+from heattrail.step import Step
+from heattrail.tracks import State, Track
 
 
 def fill_gaps(steps: Iterable[Step]) -> Iterator[Step]:

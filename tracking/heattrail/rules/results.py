@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from heattrail.rules.kinds import Rule
 from heattrail.rules.shapes import Points
-
-if TYPE_CHECKING:
-    from heattrail.tracks import Track
+from heattrail.tracks import Track
 
 
 @dataclass(frozen=True, slots=True)
