@@ -13,8 +13,8 @@ from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.drivers import driver_for, is_camera
 from heattrail_drivers.options import SourceOptions
 from heattrail_service.api.connections import tls_context
+from heattrail_service.events.zeromq import keys_for
 from heattrail_service.streams.settings import Settings, StreamSpec
-from heattrail_service.streams.zeromq import keys_for
 from heattrail_service.worker.detecting import load_detector
 
 

@@ -14,17 +14,17 @@ import uvicorn
 
 from heattrail import InputError
 from heattrail_service import systemd
+from heattrail_service.access import Tokens
 from heattrail_service.api.app import create_app
 from heattrail_service.api.connections import server_config, tls_context
 from heattrail_service.delivery import delivering
+from heattrail_service.events.hub import Hub
 from heattrail_service.events.keeper import open_store
-from heattrail_service.streams.access import token_in_force
+from heattrail_service.events.zeromq import Publisher
 from heattrail_service.streams.errors import Conflict
-from heattrail_service.streams.hub import Hub
 from heattrail_service.streams.memory import saved_streams
 from heattrail_service.streams.settings import Settings
 from heattrail_service.streams.streams import Streams
-from heattrail_service.streams.zeromq import Publisher
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +60,12 @@ async def serve(settings: Settings) -> None:
         publisher = Publisher(settings.zmq, settings.zmq_keys_dir)
         stack.callback(publisher.close)
         folder = _make_folders(settings)
-        token = token_in_force(settings)
         limits = settings.retention_days * 86_400, int(settings.retention_mb * 2**20)
         store = await stack.enter_async_context(open_store(folder, *limits))
+        tokens = Tokens.in_force(settings, folder)
         streams = Streams(settings, Hub(settings.node, publisher, store))
-        await stack.enter_async_context(delivering(settings, streams))
-        server = _Server(server_config(create_app(streams, token), tls))
+        await stack.enter_async_context(delivering(settings, streams.hub, streams.statuses))
+        server = _Server(server_config(create_app(streams, tokens), tls))
         starting = asyncio.create_task(_start_streams(streams, settings))
         stopping = asyncio.create_task(stop.wait())
         await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)

@@ -8,8 +8,8 @@ import zmq
 import zmq.auth
 
 from heattrail import InputError
-from heattrail_service.streams.curve import make_pairs
-from heattrail_service.streams.zeromq import Publisher
+from heattrail_service.access.curve import make_pairs
+from heattrail_service.events.zeromq import Publisher
 from support import commands
 from support.needs import REPOSITORY
 from support.network import loopback_only

@@ -1,16 +1,14 @@
-import stat
-
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from heattrail_service.streams.access import token_in_force
-from heattrail_service.streams.settings import load_settings
 from support.service import Service
 
 
 def test_a_foreign_host_or_origin_is_refused_on_http_and_websocket(tmp_path):
     with Service(tmp_path, "--allowed-host", "Gate.example") as service:
         assert service.url.startswith("http://127.0.0.1:")
+        bearer = {"Authorization": f"Bearer {(service.data / 'token').read_text().strip()}"}
+        service.api.headers.update(bearer)
         for headers, status in [
             ({"Host": "evil.example"}, 403),
             ({"Host": "localhost.evil.example"}, 403),
@@ -24,19 +22,11 @@ def test_a_foreign_host_or_origin_is_refused_on_http_and_websocket(tmp_path):
         ]:
             assert service.api.get("/streams", headers=headers).status_code == status, headers
         with pytest.raises(InvalidStatus, match="403"):
-            service.websocket(origin="http://evil.example")
-        assert service.websocket(origin=service.url).response.status_code == 101
-
-
-def test_beyond_loopback_a_token_is_made_once_and_kept_private(tmp_path):
-    def token(host):
-        return token_in_force(load_settings(None, {"host": host, "data_dir": tmp_path}))
-
-    assert token("127.0.0.1") is None
-    made = token("0.0.0.0")
-    assert len(made) >= 32
-    assert made == token("192.0.2.1") == (tmp_path / "token").read_text().strip()
-    assert stat.S_IMODE((tmp_path / "token").stat().st_mode) == 0o600
+            service.websocket(origin="http://evil.example", additional_headers=bearer)
+        assert (
+            service.websocket(origin=service.url, additional_headers=bearer).response.status_code
+            == 101
+        )
 
 
 def test_the_api_opens_nothing_outside_the_media_folder(service, walk_tiff):

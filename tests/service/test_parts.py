@@ -9,8 +9,8 @@ import pytest
 from heattrail import InputError
 from heattrail_drivers import open_source
 from heattrail_drivers.live.address import redacted
+from heattrail_service.events.outbox import STATES_PER_STREAM, Outbox
 from heattrail_service.streams import outbox as outbox_module
-from heattrail_service.streams.outbox import STATES_PER_STREAM, Outbox
 from heattrail_service.worker.feed import Place
 from heattrail_service.worker.playback import Playback
 

@@ -11,13 +11,12 @@ from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
 from heattrail import InputError
+from heattrail_service.access import Tokens, protect
 from heattrail_service.api import events, files, messages, operations, pictures, rules, session
 from heattrail_service.api import streams as stream_routes
 from heattrail_service.api.bodies import Bodies
-from heattrail_service.api.forwarding import Forwarding
-from heattrail_service.api.guard import Guard
 from heattrail_service.api.models import Problem, Seed
-from heattrail_service.api.tokens import Tokens
+from heattrail_service.events import NotSaved
 from heattrail_service.messages import dumps
 from heattrail_service.rule_specs import RuleSpec
 from heattrail_service.streams.errors import Conflict, NotFound
@@ -27,7 +26,13 @@ from heattrail_service.validation import describe_problems
 
 _CONSOLE = Path(__file__).parents[1] / "console"
 _CONSOLE_POLICY = "default-src 'self'; frame-ancestors 'self'; base-uri 'none'"
-_STATUS = {NotFound: 404, Conflict: 409, InputError: 422, RequestValidationError: 422}
+_STATUS = {
+    NotFound: 404,
+    Conflict: 409,
+    InputError: 422,
+    RequestValidationError: 422,
+    NotSaved: 507,
+}
 
 
 class _ConsoleFiles(StaticFiles):
@@ -38,7 +43,7 @@ class _ConsoleFiles(StaticFiles):
         return response
 
 
-def create_app(streams: Streams, token: str | None) -> FastAPI:
+def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="heattrail",
         version=version("heattrail"),
@@ -46,14 +51,9 @@ def create_app(streams: Streams, token: str | None) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},  # it would call out to the internet
         responses={"4XX": {"model": Problem, "description": "`detail` names the cause"}},
     )
-    settings = streams.settings
-    viewer_token = settings.viewer_token.get_secret_value() if settings.viewer_token else None
-    tokens = Tokens(token, viewer_token)
-    app.state.streams, app.state.tokens, app.state.viewers = streams, tokens, 0
-    # A request meets the last of these first.
+    app.state.streams, app.state.viewers = streams, 0
     app.add_middleware(Bodies)
-    app.add_middleware(Guard, tokens=tokens, allowed_hosts=settings.allowed_hosts)
-    app.add_middleware(Forwarding, settings=settings)
+    protect(app, streams.settings, tokens)
     for kind in _STATUS:
         app.add_exception_handler(kind, _explain)
     for routes in (stream_routes, pictures, rules, events, messages, files, session):

@@ -6,9 +6,9 @@ from collections.abc import AsyncIterator, Iterable
 from dataclasses import replace
 
 from heattrail_service.events import EventQuery
+from heattrail_service.events.hub import Hub
 from heattrail_service.messages import Json
 from heattrail_service.spreadsheet import as_text
-from heattrail_service.streams.hub import Hub
 
 COLUMNS = (
     *("event_id", "timestamp", "recorded_at", "node", "stream", "type", "rule", "direction"),

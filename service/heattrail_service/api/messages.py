@@ -6,7 +6,7 @@ import contextlib
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from heattrail_service.api.context import AS_VIEWER, AllStreams
-from heattrail_service.streams.outbox import Outbox, OutboxClosed
+from heattrail_service.events.outbox import Outbox, OutboxClosed
 
 router = APIRouter(tags=["messages"])
 

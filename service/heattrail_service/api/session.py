@@ -2,13 +2,11 @@
 
 from fastapi import APIRouter, Request, Response
 
+from heattrail_service.access.tokens import SESSION_S, cookie_name
 from heattrail_service.api.context import AllStreams
-from heattrail_service.api.tokens import cookie_name
 from heattrail_service.messages import Json
 
 router = APIRouter(prefix="/session", tags=["service"])
-
-SESSION_S = 30 * 24 * 3600
 
 
 def _cookie_path(request: Request) -> str:
@@ -20,7 +18,7 @@ def _cookie_path(request: Request) -> str:
 @router.get("")
 async def get_session(request: Request, streams: AllStreams) -> Json:
     return {
-        "protected": request.app.state.tokens.are_in_force,
+        "protected": request.app.state.tokens.are_needed(request),
         "read_only": request.state.role == "viewer",
         "node": streams.hub.node,
     }
@@ -29,10 +27,10 @@ async def get_session(request: Request, streams: AllStreams) -> Json:
 @router.post("", status_code=204)
 async def sign_in(request: Request, response: Response) -> None:
     """Trades the token in the `Authorization` header for a cookie with the same rights."""
-    if proof := request.app.state.tokens.cookies.get(request.state.role):
+    if cookie := await request.app.state.tokens.sign_in(request):
         response.set_cookie(
             cookie_name(request),
-            proof,
+            cookie,
             max_age=SESSION_S,
             path=_cookie_path(request),
             httponly=True,
@@ -43,4 +41,6 @@ async def sign_in(request: Request, response: Response) -> None:
 
 @router.delete("", status_code=204)
 async def sign_out(request: Request, response: Response) -> None:
+    """Ends the session, so that no copy of its cookie works any more."""
+    await request.app.state.tokens.sign_out(request)
     response.delete_cookie(cookie_name(request), path=_cookie_path(request))

@@ -6,8 +6,8 @@ import asyncio
 from collections.abc import Container
 
 from heattrail_service.events import EventQuery
+from heattrail_service.events.hub import Hub
 from heattrail_service.messages import Json
-from heattrail_service.streams.hub import Hub
 
 PAGE_EVENTS = 100
 

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Protocol
 
 from heattrail import InputError
+from heattrail_service.events.hub import Hub
 from heattrail_service.messages import Json
-from heattrail_service.streams.hub import Hub
 
 log = logging.getLogger(__name__)
 

@@ -13,22 +13,23 @@ from heattrail_service.delivery.connection import Broker, Connection, Connection
 from heattrail_service.delivery.discovery import Discovery, identifier
 from heattrail_service.delivery.retained import Retained
 from heattrail_service.delivery.settings import DeliverySettings
+from heattrail_service.delivery.status import Statuses
 from heattrail_service.delivery.topics import Topics
+from heattrail_service.events import Hub
 from heattrail_service.messages import Json, dumps
-from heattrail_service.streams.streams import Streams
 
 STEADY_S = 5.0  # a connection that ends sooner counts as a failed try
 STREAMS_DUE_S = 1.0  # after this, a service without streams is taken to have none
 
 
 class Mqtt:
-    def __init__(self, settings: DeliverySettings, streams: Streams) -> None:
-        self._settings, self._streams = settings, streams
+    def __init__(self, settings: DeliverySettings, hub: Hub, statuses: Statuses) -> None:
+        self._settings, self._streams = settings, statuses
         self._broker = Broker.of(settings)
-        self._topics = Topics(streams.hub.node)
+        self._topics = Topics(hub.node)
         self._discovery = Discovery(settings.mqtt_discovery_prefix, self._topics)
-        self._backlog = Backlog(streams.hub, "mqtt")
-        self.health = Health(streams.hub, f"MQTT broker {self._broker.address.name}")
+        self._backlog = Backlog(hub, "mqtt")
+        self.health = Health(hub, f"MQTT broker {self._broker.address.name}")
         self._online: tuple[Connection, Retained] | None = None
         self._tracks_due_s: dict[str, float] = {}
 
@@ -67,7 +68,7 @@ class Mqtt:
     async def _wait_for_streams(self) -> None:
         """To connect before they are added would remove their entities from Home Assistant."""
         deadline_s = time.monotonic() + STREAMS_DUE_S
-        while not list(self._streams) and time.monotonic() < deadline_s:
+        while not list(self._streams()) and time.monotonic() < deadline_s:
             await asyncio.sleep(0.01)
 
     async def _session(self) -> None:

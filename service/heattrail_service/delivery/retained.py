@@ -9,10 +9,9 @@ from paho.mqtt.client import MQTTMessage
 
 from heattrail_service.delivery.connection import Connection
 from heattrail_service.delivery.discovery import Discovery
+from heattrail_service.delivery.status import Statuses, StreamStatus
 from heattrail_service.delivery.topics import Topics
 from heattrail_service.messages import dumps, rounded
-from heattrail_service.streams.stream import Stream
-from heattrail_service.streams.streams import Streams
 
 LOOK_EVERY_S = 1.0  # for what no event tells of: temperatures and edited rules
 LEAST_GAP_S = 0.1  # a burst of events makes one update
@@ -23,7 +22,7 @@ RuleKinds = tuple[tuple[str, str], ...]
 
 class Retained:
     def __init__(
-        self, connection: Connection, streams: Streams, topics: Topics, discovery: Discovery | None
+        self, connection: Connection, streams: Statuses, topics: Topics, discovery: Discovery | None
     ) -> None:
         self._connection, self._streams = connection, streams
         self._topics, self._discovery = topics, discovery
@@ -54,7 +53,7 @@ class Retained:
         async with self._updating:
             self.is_outdated.clear()
             wanted: dict[str, str] = {}
-            streams = {stream.spec.id: stream for stream in self._streams}
+            streams = {stream.id: stream for stream in self._streams()}
             self._configs = {name: self._configs[name] for name in self._configs.keys() & streams}
             for stream in streams.values():
                 wanted |= self._payloads(stream)
@@ -73,10 +72,10 @@ class Retained:
             del self._held[topic]
         return self._connection.publish(topic, text, retain=True)
 
-    def _payloads(self, stream: Stream) -> dict[str, str]:
-        name, outlet, rules = stream.spec.id, stream.outlet, stream.describe_rules()
-        about = {"state": outlet.state, "error": outlet.error, "blind": outlet.is_blind}
-        payloads = {self._topics.stream_state(name): dumps({**about, "tracks": len(outlet.tracks)})}
+    def _payloads(self, stream: StreamStatus) -> dict[str, str]:
+        name, rules = stream.id, stream.rules
+        about = {"state": stream.state, "error": stream.error, "blind": stream.blind}
+        payloads = {self._topics.stream_state(name): dumps({**about, "tracks": stream.tracks})}
         for rule in rules:
             state = {key: rule[key] for key in ("kind", "counts", "occupancy", "alarm_on")}
             state["temp_c"] = rounded(rule["temp_c"], 1)  # finer is noise, sent every second

@@ -18,8 +18,8 @@ from heattrail import InputError
 from heattrail_service.delivery.backlog import Backlog
 from heattrail_service.delivery.channel import Health, pause_s, tls_context, why_unreachable
 from heattrail_service.delivery.settings import DeliverySettings
+from heattrail_service.events.hub import Hub
 from heattrail_service.messages import Json, dumps
-from heattrail_service.streams.hub import Hub
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 from heattrail_service.events import query as reading
 from heattrail_service.events import schema, writing
 from heattrail_service.events.age import AgeClock
-from heattrail_service.events.query import EventQuery, Kind
+from heattrail_service.events.query import EventKind, EventQuery
 from heattrail_service.messages import Json, dumps
 
 log = logging.getLogger(__name__)
@@ -60,7 +60,7 @@ class Journal:
         self._task = asyncio.create_task(self._run())
 
     def add(self, event: Json) -> None:
-        self.totals[Kind.of(event)] += 1
+        self.totals[EventKind.of(event)] += 1
         self._unstored.append(event)
         if len(self._unstored) > MAX_UNSTORED_EVENTS:
             self._unstored.popleft()
@@ -96,8 +96,10 @@ class Journal:
         found = unstored[::-1] + stored if query.newest_first else stored + unstored
         return found[: query.limit]
 
-    async def counts(self, query: EventQuery) -> Counter[Kind]:
-        counts = Counter(Kind.of(e) for e in self._unstored if "rule" in e and query.matches(e))
+    async def counts(self, query: EventQuery) -> Counter[EventKind]:
+        counts = Counter(
+            EventKind.of(e) for e in self._unstored if "rule" in e and query.matches(e)
+        )
         counts.update(await self._read(reading.count_events, self._stored_part(query)))
         return counts
 

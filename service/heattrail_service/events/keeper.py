@@ -6,14 +6,20 @@ import asyncio
 import contextlib
 import fcntl
 import sqlite3
+from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from heattrail import InputError
 from heattrail_service.events import writing
 from heattrail_service.events.evidence import Evidence
 from heattrail_service.events.journal import Journal
+from heattrail_service.events.query import EventKind
+from heattrail_service.events.saved import Saved
+
+T = TypeVar("T")
 
 ROUND_S = 0.5
 ROUNDS_PER_PURGE = 10
@@ -24,6 +30,13 @@ class Store:
     journal: Journal
     evidence: Evidence
     event_bytes: int = 0
+
+    @property
+    def totals(self) -> Counter[EventKind]:
+        return self.journal.totals
+
+    def saved(self, table: str, kind: type[T]) -> Saved[T]:
+        return Saved(self.journal, table, kind)
 
 
 @contextlib.asynccontextmanager

@@ -14,7 +14,7 @@ from heattrail_service.messages import Json
 LARGEST = 2**62
 
 
-class Kind(NamedTuple):
+class EventKind(NamedTuple):
     """What events are filtered and counted by. An empty text stands for none."""
 
     stream: str
@@ -24,7 +24,7 @@ class Kind(NamedTuple):
     alarm: bool
 
     @classmethod
-    def of(cls, event: Json) -> Kind:
+    def of(cls, event: Json) -> EventKind:
         rule, direction = event.get("rule", ""), event.get("direction", "")
         return cls(event["stream"], event["type"], rule, direction, event.get("alarm", False))
 
@@ -48,7 +48,7 @@ class EventQuery:
     newest_first: bool = False
     limit: int = 1000
 
-    def takes(self, kind: Kind) -> bool:
+    def takes(self, kind: EventKind) -> bool:
         return (
             self.stream in ("", kind.stream)
             and self.rule in ("", kind.rule)
@@ -59,15 +59,15 @@ class EventQuery:
     def matches(self, event: Json) -> bool:
         return (
             self.after < event["event_id"] < self.before
-            and self.takes(Kind.of(event))
+            and self.takes(EventKind.of(event))
             and self.since_ms <= time_ms(event) < self.until_ms
         )
 
 
-def read_kinds(database: sqlite3.Connection) -> dict[int, tuple[Kind, int]]:
+def read_kinds(database: sqlite3.Connection) -> dict[int, tuple[EventKind, int]]:
     """By ID, each with the number of its events that there have ever been."""
     rows = database.execute("SELECT id, total, stream, type, rule, direction, alarm FROM kinds")
-    return {key: (Kind(*texts, bool(alarm)), total) for key, total, *texts, alarm in rows}  # type: ignore[call-arg]
+    return {key: (EventKind(*texts, bool(alarm)), total) for key, total, *texts, alarm in rows}  # type: ignore[call-arg]
 
 
 def find_events(database: sqlite3.Connection, query: EventQuery) -> list[Json]:
@@ -79,7 +79,7 @@ def find_events(database: sqlite3.Connection, query: EventQuery) -> list[Json]:
     return [json.loads(text) for (text,) in rows]
 
 
-def count_events(database: sqlite3.Connection, query: EventQuery) -> dict[Kind, int]:
+def count_events(database: sqlite3.Connection, query: EventQuery) -> dict[EventKind, int]:
     """Of rules' events only."""
     selection = _selection(database, query, with_rule=True)
     counts = database.execute(f"SELECT kind, count(*) {selection} GROUP BY kind").fetchall()

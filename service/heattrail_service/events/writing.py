@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Mapping, Sequence
 
-from heattrail_service.events.query import Kind, time_ms
+from heattrail_service.events.query import EventKind, time_ms
 from heattrail_service.events.schema import BLOCK_BITS
 from heattrail_service.messages import Json, dumps
 
@@ -28,7 +28,7 @@ def commit(
             ((kind,),) = database.execute(
                 "INSERT INTO kinds VALUES (NULL, ?, ?, ?, ?, ?, 1) "
                 "ON CONFLICT DO UPDATE SET total = total + 1 RETURNING id",
-                Kind.of(event),
+                EventKind.of(event),
             ).fetchall()
             row = (event_id, kind, when_ms, age_clock_s, dumps({**event, "stored": True}))
             database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)

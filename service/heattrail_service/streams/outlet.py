@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
+from heattrail_service.events.hub import Hub
 from heattrail_service.messages import Json, rfc3339
 from heattrail_service.rule_specs import RuleSpec
-from heattrail_service.streams.hub import Hub
 from heattrail_service.streams.rulebook import Rulebook
 
 log = logging.getLogger(__name__)

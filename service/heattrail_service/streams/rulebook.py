@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from heattrail_service.events.query import Kind
+from heattrail_service.events.hub import Hub
+from heattrail_service.events.query import EventKind
 from heattrail_service.messages import ALARMING, Json
 from heattrail_service.rule_specs import RuleSpec
-from heattrail_service.streams.hub import Hub
 
 EVIDENCE = {"snapshot": ".jpg", "clip": ".mp4"}
 _COUNTED = {
@@ -76,7 +76,9 @@ class Rulebook:
         state, totals = self._states.get(rule.name, {}), self._journal.totals
         counts = {
             word: sum(
-                totals[Kind(self._stream, kind, rule.name, word * (rule.kind == "line"), alarm)]
+                totals[
+                    EventKind(self._stream, kind, rule.name, word * (rule.kind == "line"), alarm)
+                ]
                 for alarm in (False, True)
             )
             for word, kind in _COUNTED[rule.kind].items()

@@ -16,10 +16,10 @@ from pydantic_settings import EnvSettingsSource as Environment
 from heattrail import InputError
 from heattrail.detection.choice import check_choice
 from heattrail_drivers import SourceOptions
+from heattrail_service.access.settings import AccessSettings
 from heattrail_service.delivery.settings import DeliverySettings
 from heattrail_service.names import NAME_PATTERN, stream_name
 from heattrail_service.rule_specs import RuleList, RuleSpec
-from heattrail_service.streams.access_settings import AccessSettings
 from heattrail_service.validation import Strict, Text, describe_problems, read_toml
 
 Speed = Annotated[float, Field(ge=0.05, le=64)]
@@ -80,7 +80,6 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings):
         env_prefix="HEATTRAIL_", env_ignore_empty=True, extra="forbid", allow_inf_nan=False
     )
 
-    host: Text = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     zmq: Text = "tcp://127.0.0.1:5556"
     node: Text = Field(default_factory=socket.gethostname)

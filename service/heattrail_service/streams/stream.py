@@ -11,10 +11,10 @@ from heattrail import InputError
 from heattrail.rules import check_source
 from heattrail_drivers.live.address import redacted
 from heattrail_drivers.live.drivers import is_camera
+from heattrail_service.events.hub import Hub
 from heattrail_service.messages import Json
 from heattrail_service.rule_specs import RuleSpec
 from heattrail_service.streams.errors import Conflict
-from heattrail_service.streams.hub import Hub
 from heattrail_service.streams.memory import Memory
 from heattrail_service.streams.orders import KEPT_CONTROLS, Orders
 from heattrail_service.streams.outlet import Outlet

@@ -6,9 +6,10 @@ import asyncio
 from collections.abc import Iterator
 
 from heattrail import InputError
+from heattrail_service.delivery import StreamStatus
+from heattrail_service.events.hub import Hub
 from heattrail_service.messages import Json
 from heattrail_service.streams.errors import Conflict, NotFound
-from heattrail_service.streams.hub import Hub
 from heattrail_service.streams.metrics import Metrics
 from heattrail_service.streams.settings import Settings, StreamSpec
 from heattrail_service.streams.stream import Stream
@@ -34,6 +35,13 @@ class Streams:
         if name not in self._streams:
             raise NotFound(f"There is no stream {name!r}.")
         return self._streams[name]
+
+    def statuses(self) -> Iterator[StreamStatus]:
+        for stream in self:
+            outlet, rules = stream.outlet, stream.describe_rules()
+            problem = None if outlet.state == "running" else f"The stream is {outlet.state}."
+            about = outlet.state, outlet.error, outlet.is_blind, len(outlet.tracks)
+            yield StreamStatus(stream.spec.id, *about, rules, problem)
 
     def add(self, spec: StreamSpec, *, trusted: bool) -> Stream:
         """Only a trusted spec, which whoever started the service wrote, may name any file."""

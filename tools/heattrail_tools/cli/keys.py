@@ -15,7 +15,7 @@ def keys(
     ] = None,
 ) -> None:
     """Make CURVE keys for ZeroMQ: the service's once, and a pair for each subscriber."""
-    from heattrail_service.streams.curve import SERVER, make_pairs
+    from heattrail_service.access.curve import SERVER, make_pairs
 
     folder = folder.expanduser()
     for name in make_pairs(folder, client or ["client"]):

@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from heattrail_service.events import EventQuery
 from heattrail_service.events.keeper import Store
+from heattrail_service.events.outbox import GOING_AWAY, Outbox
+from heattrail_service.events.query import EventQuery
+from heattrail_service.events.report import NotSaved, Report
+from heattrail_service.events.zeromq import Publisher
 from heattrail_service.messages import Envelopes, Json, dumps
-from heattrail_service.streams.outbox import GOING_AWAY, Outbox
-from heattrail_service.streams.zeromq import Publisher
 
 # IDs leap by this much after a crash during which the disk took nothing, so that none is reused.
 UNKNOWN_IDS = 1_000_000
@@ -43,6 +44,23 @@ class Hub:
     def health(self) -> list[str]:
         found = (self._journal.problem, self.store.evidence.problem, *self.problems.values())
         return [problem for problem in found if problem]
+
+    def reports(self) -> list[Report]:
+        own = [
+            problem for problem in (self._journal.problem, self.store.evidence.problem) if problem
+        ]
+        return [
+            Report("store", own),
+            *(Report(name, [text]) for name, text in self.problems.items()),
+        ]
+
+    def delivery_problem(self) -> str | None:
+        return next((text for name, text in self.problems.items() if name != "pace"), None)
+
+    async def save(self) -> None:
+        await self.flush()
+        if self._journal.problem:
+            raise NotSaved(f"The change is in force, but not saved. {self._journal.problem}")
 
     def last_track_id(self, stream: str) -> int:
         """It outlives the stream, so that a new one of the same name repeats no ID."""

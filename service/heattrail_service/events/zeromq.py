@@ -8,8 +8,8 @@ import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
 from heattrail import InputError
-from heattrail_service.streams.access import is_loopback
-from heattrail_service.streams.curve import Keys
+from heattrail_service.access.curve import Keys
+from heattrail_service.access.settings import is_loopback
 
 HIGH_WATER_MARK = 1000
 FLUSH_MS = 500

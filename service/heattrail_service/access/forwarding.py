@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from heattrail_service.streams.access_settings import AccessSettings, path_prefix
+from heattrail_service.access.settings import AccessSettings, path_prefix
 
 _OWN_FOLDERS = ("/api/v1/", "/console/")
 

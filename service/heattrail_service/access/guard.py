@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
+import asyncio
+import contextlib
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from starlette.applications import Starlette
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from heattrail_service.api.tokens import Tokens
-from heattrail_service.streams.access import is_loopback
+from heattrail_service.access.forwarding import Forwarding
+from heattrail_service.access.settings import AccessSettings, is_loopback
+from heattrail_service.access.tokens import Session, Tokens
 
 _PROBES = ("/healthz", "/readyz")
 # The console's own files hold no data, and are its sign-in page.
 _PAGE, _PAGE_FILES = ("", "/"), "/console/"
 _SESSION = "/api/v1/session"
+_POLICY_VIOLATION = 1008
+
+
+def protect(app: Starlette, settings: AccessSettings, tokens: Tokens) -> None:
+    """Call it after adding any other middleware, since a request meets the last one first."""
+    app.state.tokens = tokens
+    app.add_middleware(Guard, tokens=tokens, allowed_hosts=settings.allowed_hosts)
+    app.add_middleware(Forwarding, settings=settings)
 
 
 def _host_name(authority: str) -> str:
@@ -33,8 +45,11 @@ class Guard:
         self._allowed_hosts = {_host_name(host) or host for host in allowed_hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(HTTPConnection(scope))
-        if refusal is None:
+        connection = HTTPConnection(scope)
+        refusal = self._refusal(connection)
+        if refusal is None and (session := self._tokens.session(connection)):
+            await self._serve_while_signed_in(session, scope, receive, send)
+        elif refusal is None:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})  # before the handshake, this answers 403
@@ -42,6 +57,36 @@ class Guard:
             status, detail = refusal
             headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
             await JSONResponse({"detail": detail}, status, headers)(scope, receive, send)
+
+    async def _serve_while_signed_in(
+        self, session: Session, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        """Signing out also ends the replies that would go on for ever: WebSockets and MJPEG."""
+
+        def end() -> None:
+            lifetime.reschedule(0)
+
+        async def watch_and_send(message: Message) -> None:
+            content_type = dict(message.get("headers") or ()).get(b"content-type", b"")
+            if message["type"] == "websocket.accept" or b"x-mixed-replace" in content_type:
+                session.on_end.add(end)
+            await send(message)
+
+        try:
+            async with asyncio.timeout(None) as lifetime:
+                await self._app(scope, receive, watch_and_send)
+        except TimeoutError:
+            if not lifetime.expired():
+                raise
+            closing = {
+                "type": "websocket.close",
+                "code": _POLICY_VIOLATION,
+                "reason": "Signed out.",
+            }
+            with contextlib.suppress(OSError, RuntimeError):  # the client has hung up already
+                await send({"type": "http.response.body"} if scope["type"] == "http" else closing)
+        finally:
+            session.on_end.discard(end)
 
     def _refusal(self, connection: HTTPConnection) -> tuple[int, str] | None:
         scope, foreign = connection.scope, self._why_foreign(connection)
@@ -56,7 +101,10 @@ class Guard:
         if is_read and (path in _PAGE or path.startswith(_PAGE_FILES)):
             return None
         if role is None:
-            return 401, "Send the service's token as 'Authorization: Bearer TOKEN'."
+            return 401, (
+                "Send the service's token as 'Authorization: Bearer TOKEN'. Unless one was set, "
+                "it is in the file 'token' in the data folder."
+            )
         if role == "viewer" and is_http and not is_read and path != _SESSION:
             return 403, "This token is read-only. Use the service's main token to change things."
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from ipaddress import ip_network
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -13,9 +13,17 @@ from heattrail_service.validation import Text
 
 MAX_CONNECTIONS = 768  # below the usual 1,024 open files, with room for workers and the store
 MAX_VIEWERS = 512  # so that viewers always leave connections for the rest
+_LOOPBACK_NETWORKS = [ip_network("127.0.0.0/8"), ip_network("::1")]
 
 # It goes into the API page, cookies and redirects, so it holds nothing that they would read.
 _PREFIX = re.compile(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]{0,99}){0,10}")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.removeprefix("::ffff:")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def path_prefix(text: str) -> str:
@@ -27,6 +35,7 @@ def path_prefix(text: str) -> str:
 
 
 class AccessSettings(BaseModel):
+    host: Text = "127.0.0.1"
     allowed_hosts: list[Text] = []
     token: SecretStr | None = None
     viewer_token: SecretStr | None = None
@@ -34,10 +43,17 @@ class AccessSettings(BaseModel):
     tls_key_file: Path | None = None
     zmq_keys_dir: Path | None = None
     root_path: str = ""
-    trusted_proxies: list[IPvAnyNetwork] = [ip_network("127.0.0.0/8"), ip_network("::1")]
+    trusted_proxies: list[IPvAnyNetwork] = _LOOPBACK_NETWORKS
     max_streams: Annotated[int, Field(ge=1, le=128)] = 64
     max_viewers: Annotated[int, Field(ge=0, le=MAX_VIEWERS)] = 128
     max_pixels: Annotated[int, Field(ge=1)] = 4096 * 2160  # 4K video; thermal sensors have less
+
+    @property
+    def is_local_only(self) -> bool:
+        """Whether nothing here asks for a token, or prepares for clients on other machines."""
+        has_proxy = self.root_path or self.trusted_proxies != _LOOPBACK_NETWORKS
+        has_token = self.token or self.viewer_token
+        return is_loopback(self.host) and not (has_token or has_proxy or self.allowed_hosts)
 
     @field_validator("token", "viewer_token")
     @classmethod
