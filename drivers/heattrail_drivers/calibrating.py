@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +21,17 @@ from heattrail import (
     UnitCalibration,
 )
 from heattrail.arrays import Array
+from heattrail.radiometry import ZERO_C_IN_K, CountCalibration
 from heattrail_drivers.files.formats import open_reader
 from heattrail_drivers.files.location import Location
-from heattrail_drivers.files.reader import Constants
-from heattrail_drivers.options import SourceOptions
+from heattrail_drivers.files.reader import Constants, Picture
+from heattrail_drivers.options import SCENE_OPTIONS, SourceOptions
 
-_SCENE = ("emissivity", "distance_m", "reflected_c", "air_c", "humidity")
 _READINGS = re.compile(r"[\d\s.,:+eE-]*[:,][\d\s.,:+eE-]*")
+# No scene is colder all over than the coldest air on Earth, or hotter all over than a furnace.
+COLDEST_SCENE_C, HOTTEST_SCENE_C = -90.0, 2500.0
+# Outside a furnace, it is the scale that is too large.
+HOTTEST_USUAL_SCENE_C = 500.0
 
 
 class UnusableOptions(InputError):
@@ -35,77 +40,109 @@ class UnusableOptions(InputError):
         self.names = names
 
 
+class ImpossibleScene(UnusableOptions):
+    """The options would give temperatures that the scene cannot have."""
+
+
 class Calibrator:
     """Decides once how a source gets its temperatures, and refuses options that cannot work.
 
-    `pixels`, `constants` and `stored` are those of the first frame. `stored` is a finished
-    calibration that a recording or camera brings. `name` stands in messages.
+    `name` stands in messages.
     """
 
     def __init__(
-        self,
-        name: str,
-        options: SourceOptions,
-        pixels: Array,
-        constants: Constants | None = None,
-        confine_to: Path | None = None,
-        stored: Calibration | None = None,
+        self, name: str, options: SourceOptions, first: Picture, confine_to: Path | None = None
     ) -> None:
-        self._name = name
-        self._given = {k: v for k, v in asdict(options).items() if v is not None and k != "fps"}
+        self._name, self._given = name, options.radiometry
         self._fixed: Calibration | None = None
-        self._from_frame: Callable[[Constants, str], FlirCalibration] | None = None
+        self._from_constants = lru_cache(maxsize=4)(self._flir)
         self._from_stored = lru_cache(maxsize=4)(self._adjusted)
         self.note: str | None = None  # why there are no temperatures, and how to get them
 
-        if pixels.dtype == np.uint8:
+        if first.pixels.dtype == np.uint8:
             self._allow((), "its 8-bit pictures hold no temperatures")
             self.note = (
                 "8-bit pictures hold no temperatures, and are tracked by brightness or colour. "
                 "For temperatures, use the camera's own radiometric file."
             )
-        elif pixels.dtype == np.float32:
+        elif first.pixels.dtype == np.float32:
             self._allow(("unit",), "its float pictures hold finished values, and take only unit")
             if options.unit is not None:
                 self._fixed = UnitCalibration(options.unit)
-            elif stored is None:
+            elif first.stored is None:
                 self.note = (
                     "Float pictures do not state their unit. For temperatures, set unit to "
                     "celsius, kelvin or fahrenheit."
                 )
-        elif location := calibration_file(options, confine_to):
-            self._allow(("calibration", *_SCENE), "calibration already converts its counts")
-            self._fixed = self._flir(load_constants(location), location.name)
-        elif options.calibration is not None:
-            self._fixed = self._two_point(options.calibration)
-        elif constants is not None:
-            self._allow(_SCENE, "it brings FLIR's own calibration")
-            self._from_frame = lru_cache(maxsize=4)(self._flir)
-        elif options.scale is not None:
-            self._allow(("scale",), "with scale, its counts are finished temperatures")
-            self._fixed = LinearCalibration(options.scale)
-        elif stored is not None:
-            self._from_stored(stored)
-        else:
+        elif given := self._given_for_counts(options, first, confine_to):
+            own = first.stored.max_count if isinstance(first.stored, CountCalibration) else None
+            max_count = first.max_count or own or given.max_count
+            self._fixed = replace(given, max_count=max_count, no_data_count=first.no_data_count)
+        elif first.constants is None and first.stored is None:
             self._allow((), "it holds 16-bit counts, which need scale or calibration")
             self.note = (
                 "These 16-bit counts come without a calibration. For temperatures, set scale "
                 "(kelvin per count, such as 0.01) if the camera is linear, or else calibration."
             )
+        self._unconfirmed = [key for key in ("scale", "offset_c", "unit") if key in self._given]
+        calibration = self.for_frame(first)
+        is_limited = isinstance(calibration, CountCalibration)
+        self.range_c = calibration.range_c if calibration and is_limited else None
 
     @property
     def radiometric(self) -> bool:
         return self.note is None
 
-    def for_frame(
-        self, constants: Constants | None = None, stored: Calibration | None = None
-    ) -> Calibration | None:
+    def for_frame(self, picture: Picture) -> Calibration | None:
         """The same object for as long as a camera's stored constants stay the same."""
-        if self._fixed is None and stored is not None:
-            return self._from_stored(stored)
-        if self._from_frame is None or constants is None:
+        if self._fixed is not None:
+            if self._unconfirmed:
+                self._confirm(self._fixed, picture.pixels)
             return self._fixed
-        return self._from_frame(constants, self._name)
+        if picture.stored is not None:
+            return self._from_stored(picture.stored)
+        if picture.constants is None:
+            return None
+        return self._from_constants(picture.constants, self._name)
+
+    def _given_for_counts(
+        self, options: SourceOptions, first: Picture, confine_to: Path | None
+    ) -> CountCalibration | None:
+        if location := calibration_file(options, confine_to):
+            self._allow(("calibration", *SCENE_OPTIONS), "calibration already converts its counts")
+            return self._flir(load_constants(location), location.name)
+        if options.calibration is not None:
+            return self._two_point(options.calibration)
+        if first.constants is not None:
+            self._allow(SCENE_OPTIONS, "it brings FLIR's own calibration")
+        elif options.scale is not None:
+            self._allow(("scale", "offset_c"), "with scale, its counts are finished temperatures")
+            return LinearCalibration(options.scale, self._given.get("offset_c", -ZERO_C_IN_K))
+        return None
+
+    def _confirm(self, calibration: Calibration, pixels: Array) -> None:
+        """Judges the user's scale or unit by the first picture that holds readings."""
+        celsius = calibration.to_celsius(pixels)
+        if not (pixels.any() and (known := celsius[np.isfinite(celsius)]).size):
+            return
+        cold_c, usual_c, warm_c = np.percentile(known, (5, 50, 95))
+        is_bare_scale = self._unconfirmed == ["scale"]
+        if warm_c < COLDEST_SCENE_C or cold_c > HOTTEST_SCENE_C:
+            exception = ""
+        elif is_bare_scale and cold_c > HOTTEST_USUAL_SCENE_C:
+            exception = " If it is that hot, confirm it with offset_c -273.15."
+        else:
+            self._unconfirmed = []
+            return
+        given = " and ".join(f"{key} {self._given[key]}" for key in self._unconfirmed)
+        remedy = "Check the unit."
+        if "scale" in self._given:
+            remedy = "Check the camera's scale and offset; raw counts need calibration instead."
+        raise ImpossibleScene(
+            f"With {given}, the scene in {self._name} would be at {usual_c:.0f} °C. "
+            f"{remedy}{exception}",
+            self._unconfirmed,
+        )
 
     def _allow(self, usable: tuple[str, ...], reason: str) -> None:
         if unusable := [option for option in self._given if option not in usable]:
@@ -113,8 +150,8 @@ class Calibrator:
             text = f"{listed} cannot take effect on {self._name}: {reason}. Leave out {listed}."
             raise UnusableOptions(text, unusable)
 
-    def _scene(self) -> dict[str, float]:
-        return {option: float(self._given[option]) for option in _SCENE if option in self._given}
+    def _scene(self) -> dict[str, Any]:
+        return {key: float(self._given[key]) for key in SCENE_OPTIONS if key in self._given}
 
     def _adjusted(self, stored: Calibration) -> Calibration:
         if not self._given:
@@ -139,7 +176,7 @@ class Calibrator:
         except InputError as error:
             raise InputError(
                 f"{name} has an unusable calibration: {error} Replace a stored setting with "
-                f"{', '.join(_SCENE)}, or all of them with calibration."
+                f"{', '.join(SCENE_OPTIONS)}, or all of them with calibration."
             ) from None
 
     def _two_point(self, text: str) -> TwoPointCalibration:

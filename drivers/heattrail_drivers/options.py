@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from numbers import Real
+from typing import Any
 
 from heattrail import InputError
 
+# Those that describe what lies between the camera and its target.
+SCENE_OPTIONS = ("emissivity", "distance_m", "reflected_c", "air_c", "humidity")
 # Lowest and highest value, and what the number means.
 _RANGES = {
     "fps": (0.001, 10_000.0, "frames a second"),
     "scale": (0.0001, 1.0, "kelvin per count"),
+    "offset_c": (-273.15, 2000.0, "the °C of count 0"),
     "emissivity": (0.01, 1.0, "a fraction"),
     "distance_m": (0.0, 10_000.0, "metres"),
     "reflected_c": (-273.0, 2000.0, "°C"),
@@ -25,6 +29,7 @@ class SourceOptions:
 
     fps: float | None = None
     scale: float | None = None
+    offset_c: float | None = None
     unit: str | None = None
     emissivity: float | None = None
     distance_m: float | None = None
@@ -47,3 +52,8 @@ class SourceOptions:
         for name in ("unit", "calibration"):
             if not isinstance(value := getattr(self, name), str | None):
                 raise InputError(f"{name} is {value!r}. Give it as text.")
+
+    @property
+    def radiometry(self) -> dict[str, Any]:
+        """Those that are set, and bear on temperatures."""
+        return {k: v for k, v in asdict(self).items() if v is not None and k != "fps"}

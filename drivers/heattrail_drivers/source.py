@@ -23,6 +23,8 @@ class SourceInfo:
     camera: str | None = None
     note: str | None = None  # why there are no temperatures, and how to get them
     fps_is_assumed: bool = False  # neither the source nor the user has stated any times
+    range_c: tuple[float, float] | None = None  # the temperatures that it can give, if limited
+    pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,10 @@ class Source(ABC):
     def dropped_frames(self) -> int:
         """Those of a camera that came incomplete, or while the reader was too far behind."""
         return 0
+
+    def refresh(self) -> bool:
+        """Whether a recording has gained whole frames, which the next `shots` then includes."""
+        return False
 
     def trigger_ffc(self) -> None:
         """Ask for a flat-field correction. Any thread may."""

@@ -2,8 +2,10 @@ import os
 import pty
 import subprocess
 import sys
-from contextlib import closing
-from itertools import pairwise
+import threading
+import time
+from contextlib import closing, contextmanager, suppress
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from heattrail import InputError
+from heattrail_drivers import open_source
 from heattrail_drivers.live import pipe
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
@@ -114,3 +117,37 @@ def test_a_pipe_that_is_not_there_yet_is_worth_another_try(tmp_path):
         pipe.open_camera(address)
     os.mkfifo(tmp_path / "fifo")
     assert pipe.probe(address) == {"kind": "pipe", "width": 8, "height": 6, "byte_order": "little"}
+
+
+@contextmanager
+def fed(tmp_path, frames, **options):
+    """A source on a named pipe, whose writer takes its frames from an iterator."""
+
+    def write():
+        with suppress(BrokenPipeError), (tmp_path / "fifo").open("wb", buffering=0) as writer:
+            for pixels in frames:
+                writer.write(pixels.tobytes())
+
+    os.mkfifo(tmp_path / "fifo")
+    threading.Thread(target=write, daemon=True).start()
+    with open_source(f"pipe://{tmp_path}/fifo?size=8x6", **options) as source:
+        yield source
+
+
+def test_a_live_pipe_is_timed_by_arrival_even_after_a_backlog(tmp_path):
+    def at_9_hz():
+        begun_s = time.monotonic() - 5 / 9
+        for index in range(100):
+            time.sleep(max(begun_s + index / 9 - time.monotonic(), 0))
+            yield FRAMES[index % 3]
+
+    with fed(tmp_path, at_9_hz()) as source:
+        assert not source.info.fps_is_assumed
+        assert source.info.fps == pytest.approx(9, rel=0.3)
+        assert list(islice(source, 19))[-1].time_s == pytest.approx(2, rel=0.15)
+
+
+def test_a_file_copied_into_a_pipe_has_guessed_times(tmp_path):
+    with fed(tmp_path, [*FRAMES] * 100) as source:
+        assert source.info.fps_is_assumed
+        assert [frame.time_s for frame in source] == [k / 30 for k in range(300)]

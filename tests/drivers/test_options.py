@@ -6,6 +6,7 @@ import tifffile
 
 from heattrail import InputError
 from heattrail_drivers import open_source
+from heattrail_drivers.recorder import Recorder
 from support.flir_files import T650SC, fff, radiometric_jpeg
 
 COUNTS = np.array([[13_000, 14_000, 15_000]], np.uint16)
@@ -60,6 +61,8 @@ def test_raw_values_open_without_temperatures_and_say_how_to_get_them(name, reme
         ("float.tif", {"unit": "kelvin", "emissivity": 0.9}),
         ("counts.tif", {"unit": "kelvin"}),
         ("counts.tif", {"emissivity": 0.9}),
+        ("counts.tif", {"offset_c": -100}),
+        ("flir.jpg", {"offset_c": -100}),
         ("counts.tif", {"scale": 0.01, "emissivity": 0.9}),
         ("counts.tif", {"calibration": "flir.jpg", "scale": 0.01}),
         ("counts.tif", {"calibration": READINGS, "scale": 0.01}),
@@ -90,3 +93,40 @@ def test_an_option_that_cannot_take_effect_is_refused(name, options):
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(InputError, match=message):
         open_source("counts.tif", **options)
+
+
+@pytest.mark.parametrize(("scale", "offset_c"), [(0.1, -100), (0.01, 0), (0.05, -40)])
+def test_an_offset_applies_and_is_recorded(scale, offset_c):
+    wanted = np.array([offset_c, 37, 200])
+    tifffile.imwrite("linear.tif", np.rint([(wanted - offset_c) / scale]).astype(np.uint16))
+    with open_source("linear.tif", scale=scale, offset_c=offset_c) as source:
+        assert source.info.range_c == pytest.approx((offset_c, offset_c + 65_535 * scale))
+        with Recorder("again.tif") as recorder:
+            recorder.add(next(iter(source)))
+    assert celsius("again.tif") == pytest.approx(wanted, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("value", "options", "message"),
+    [
+        (np.uint16(2900), {"scale": 0.01}, "scale 0.01, .* at -244 °C.*need calibration"),
+        (np.uint16(2900), {"scale": 0.04}, "at -157 °C"),
+        (np.uint16(30_000), {"scale": 0.04}, "at 927 °C.*confirm it with offset_c"),
+        (np.uint16(30_000), {"scale": 0.1, "offset_c": -100}, "at 2900 °C"),
+        (np.float32(20), {"unit": "kelvin"}, "at -253 °C. Check the unit"),
+    ],
+)
+@pytest.mark.parametrize("blank_frames", [0, 1])
+def test_options_that_make_the_scene_impossible_are_refused(value, options, message, blank_frames):
+    frames = np.full((2, 8, 8), value)
+    frames[:, 0, 0] = 30_000 if value == 2900 else 300  # one likely pixel does not excuse it
+    frames[:blank_frames] = np.nan if "unit" in options else 0
+    tifffile.imwrite("scene.tif", frames)
+    with pytest.raises(InputError, match=message), open_source("scene.tif", **options) as source:
+        list(source)
+
+
+def test_a_cold_sky_and_a_confirmed_furnace_are_possible():
+    tifffile.imwrite("sky.tif", np.full((8, 8), 20_000, np.uint16))
+    assert celsius("sky.tif", scale=0.01) == pytest.approx(-73.15)
+    assert celsius("counts.tif", scale=0.1, offset_c=-273.15)[0] == pytest.approx(1026.85)

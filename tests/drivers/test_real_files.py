@@ -66,3 +66,15 @@ def test_a_public_sequence_opens_as_published(relative, count, dtype, is_color, 
         (last,) = [shot.decode() for shot in source.shots(count - 1)]
     assert (last.index, last.pixels.dtype, last.is_color) == (count - 1, dtype, is_color)
     assert not caplog.records
+
+
+def test_a_flir_file_saturates_where_its_camera_says():
+    with open_source(data("flir/rjpeg_sc660_raw_with_flir_export.jpg"), emissivity=1) as source:
+        calibration = next(iter(source)).calibration
+        assert source.info.range_c[1] == pytest.approx(150, abs=1.5)  # as its header has it in °C
+    assert calibration.is_saturated(np.uint16([57_239, 57_240])).tolist() == [False, True]
+
+
+def test_raw_lepton_counts_do_not_pass_for_centikelvin():
+    with pytest.raises(InputError, match="would be at -246 °C"):
+        open_source(data("unlabelled/lepton_animal_counts.tiff"), scale=0.01)

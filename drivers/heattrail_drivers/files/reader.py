@@ -1,4 +1,4 @@
-"""What a file format has to supply. `Recording` makes a source of it."""
+"""What a file format has to supply. `FileSource` makes a source of it."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ class Picture:
     note: str | None = None  # why there are no temperatures, if the format knows better
     stored: Calibration | None = None  # as it was in force when the frame was recorded
     background: Array | None = None  # the camera's own picture of the empty scene
+    max_count: int | None = None  # where the camera saturates, if the format says
+    no_data_count: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,7 @@ class Entry:
 
 class Reader(ABC):
     nominal_fps = DEFAULT_FPS  # paces the frames that have no usable time
+    pixel_aspect = 1.0  # known once the first frame is read
 
     def __init__(self, name: str) -> None:
         self.name = name

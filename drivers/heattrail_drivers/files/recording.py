@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -29,9 +30,8 @@ class Recording(Source):
         self._color = reader.is_color(first)
         pixels = self._pixels(first)
         self._calibrator = Calibrator(
-            reader.name, options, pixels, first.constants, confine_to, first.stored
+            reader.name, options, replace(first, pixels=pixels), confine_to
         )
-        self._calibrator.for_frame(first.constants, first.stored)  # bad ones fail the opening
         self.info = SourceInfo(
             width=pixels.shape[1],
             height=pixels.shape[0],
@@ -40,6 +40,8 @@ class Recording(Source):
             camera=first.camera,
             note=first.note or self._calibrator.note,
             fps_is_assumed=options.fps is None and not reader.states_times(),
+            range_c=self._calibrator.range_c,
+            pixel_aspect=reader.pixel_aspect,
         )
 
     def shots(self, start: int = 0) -> Iterator[Shot]:
@@ -64,9 +66,10 @@ class Recording(Source):
                 f"{picture.name}: frame {entry.index} is {kind}, but the first is {self._kind}. "
                 "Keep frames of one size and kind in a source."
             )
-        calibration = self._calibrator.for_frame(picture.constants, picture.stored)
+        pixels = self._pixels(picture)
+        calibration = self._calibrator.for_frame(replace(picture, pixels=pixels))
         return Frame(
-            self._pixels(picture),
+            pixels,
             entry.index,
             time_s,
             calibration,

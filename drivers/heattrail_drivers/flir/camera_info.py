@@ -52,7 +52,7 @@ def read_camera_info(blob: Blob, record: Record) -> CameraInfo | None:
     seconds, milliseconds = struct.unpack_from(order + "II", data, 0x384)
     model = data[0xD4:0xF4].partition(b"\0")[0].decode(errors="replace")
     return CameraInfo(
-        constants=_constants(order, data[:0x84], data[0x308:0x310]),
+        constants=_constants(order, data[:0x84], data[0x308:0x314]),
         model=_LENS_ANGLE.sub("", model).strip() or None,
         unix_ms=seconds * 1000 + (milliseconds & 0xFFFF) if seconds else None,
         nominal_fps=struct.unpack_from(order + "H", data, 0x464)[0],
@@ -62,7 +62,9 @@ def read_camera_info(blob: Blob, record: Record) -> CameraInfo | None:
 @lru_cache(maxsize=8)
 def _constants(order: str, settings: bytes, planck: bytes) -> Constants:
     values = {k: struct.unpack_from(order + "f", settings, at)[0] for k, at in _FLOATS.items()}
-    values["planck_o"], values["planck_r2"] = struct.unpack(order + "if", planck)
+    values["planck_o"], values["planck_r2"], max_count = struct.unpack(order + "if2xH", planck)
+    if max_count:
+        values["max_count"] = max_count
     for name in ("reflected_c", "air_c", "window_c"):
         values[name] -= ZERO_C_IN_K
     if values["humidity"] > 2:  # percent

@@ -14,6 +14,12 @@ class CameraDown(InputError):
     """The camera is absent, silent, busy or gone. Unlike a plain InputError, it may pass."""
 
 
+class LoginRefused(InputError):
+    """Cameras lock an address out after a few wrong logins, so the next try has to wait."""
+
+    retry_after_s = 600.0
+
+
 @dataclass(frozen=True, slots=True)
 class CameraFacts:
     """At most one of `scale` and `constants` is set, and only if it is known to be right."""
@@ -23,6 +29,7 @@ class CameraFacts:
     scale: float | None = None  # kelvin per count
     constants: Constants | None = None
     note: str | None = None  # why there are no temperatures, and how to get them
+    max_count: int | None = None  # where it saturates, if under 16 bits
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +49,7 @@ class Camera(ABC):
     facts: CameraFacts
     incomplete_frames = 0  # dropped because a part never came
     can_wait = False  # a sender that waits for its reader, as on a pipe, loses no frame
+    may_be_live = True  # False where the frames are known to be stored ones
 
     @abstractmethod
     def grab(self, timeout_s: float) -> Grab | None:

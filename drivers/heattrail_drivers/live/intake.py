@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 from heattrail_drivers.live.camera import Camera, Grab
 
 QUEUE_BYTES = 64 * 2**20  # over 3 s of 640×480 counts at 30 fps
+QUEUE_FRAMES = 10_000  # of tiny pictures, whose pixels are the least of their weight
 POLL_S = 0.2
 
 
@@ -29,6 +30,7 @@ class Intake:
         self._camera = camera
         self._changed = threading.Condition()
         self._queue: deque[Arrival] = deque()
+        self._capacity = QUEUE_FRAMES
         self._fault: Exception | None = None
         self._closing = False
         self._overflow = self._incomplete = 0
@@ -38,6 +40,12 @@ class Intake:
     @property
     def dropped_frames(self) -> int:
         return self._overflow + self._incomplete
+
+    def preview(self, timeout_s: float) -> list[Arrival] | None:
+        """What has come after so long, left in the queue. None if it ended or filled the queue."""
+        with self._changed:
+            cut_short = self._changed.wait_for(lambda: self._fault or self._is_full(), timeout_s)
+            return None if cut_short else list(self._queue)
 
     def take(self, timeout_s: float | None) -> Arrival | None:
         """Raises what the camera raised, once the frames before that are taken."""
@@ -75,12 +83,15 @@ class Intake:
         finally:
             self._camera.close()
 
+    def _is_full(self) -> bool:
+        return len(self._queue) >= self._capacity
+
     def _put(self, arrival: Arrival) -> None:
-        most = max(QUEUE_BYTES // arrival.grab.pixels.nbytes, 2)
         with self._changed:
-            if self._camera.can_wait:
-                self._changed.wait_for(lambda: len(self._queue) < 2 or self._closing)
-            elif len(self._queue) >= most:
+            self._capacity = min(max(QUEUE_BYTES // arrival.grab.pixels.nbytes, 2), QUEUE_FRAMES)
+            if self._is_full() and self._camera.can_wait:
+                self._changed.wait_for(lambda: not self._is_full() or self._closing)
+            elif self._is_full():
                 self._queue.popleft()
                 self._overflow += 1
             self._queue.append(arrival)

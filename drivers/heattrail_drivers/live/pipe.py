@@ -78,7 +78,6 @@ class Feed:
         )
 
     def open(self) -> int:
-        self.kind()
         try:
             if self.path is None:
                 return os.dup(STANDARD_INPUT)
@@ -93,6 +92,7 @@ class PipeCamera(Camera):
     def __init__(self, feed: Feed) -> None:
         self.facts = CameraFacts(note="A pipe carries bare counts. Give a scale or a calibration.")
         self._feed = feed
+        self.may_be_live = feed.kind() == "pipe"
         self._descriptor: int | None = feed.open()
         self._poller = select.poll()
         self._poller.register(self._descriptor, select.POLLIN)

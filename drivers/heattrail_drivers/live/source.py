@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from heattrail import Frame, InputError
+from heattrail import Frame, InputError, LinearCalibration
 from heattrail_drivers.calibrating import Calibrator
+from heattrail_drivers.files.reader import Picture
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
 from heattrail_drivers.live.drivers import driver_for
@@ -22,6 +23,8 @@ SILENCE_S = 4.0  # a flat-field correction may stop the frames for 3 s
 FIRST_FRAME_S = 10.0  # a change of format, or the wait for a key frame, takes longer
 CLOCK_LEAP_S = 5.0  # a camera's clock that gains this much in one frame was set
 LEAST_STEP_S = 1e-4
+PIPE_TRIAL_S = 1.0
+FASTEST_LIVE_PIPE_FPS = 125.0  # a faster writer is taken to be copying a file
 
 
 class LiveSource(Source):
@@ -47,26 +50,33 @@ class LiveSource(Source):
         self._before, self._time_s = first, 0.0
         self._flat_field = FlatFieldWatcher()
         facts, pixels = self._camera.facts, first.grab.pixels
-        given = {name for name, value in asdict(options).items() if value is not None}
-        if facts.scale is not None and (unusable := sorted(given - {"fps", "scale"})):
+        given = options.radiometry.keys()
+        if facts.scale is not None and (unusable := sorted(given - {"scale", "offset_c"})):
             raise InputError(
                 f"{self._name} sends finished temperatures, so {' and '.join(unusable)} cannot "
                 "take effect. Leave that out or, on a GigE camera, add output=signal to the URL."
             )
-        is_users = options.scale is not None or options.calibration is not None
-        if not is_users:
-            options = replace(options, scale=facts.scale)
-        self._constants = None if is_users else facts.constants
-        self._calibrator = Calibrator(self._name, options, pixels, self._constants)
-        self._calibrator.for_frame(self._constants)
-        self._fps = options.fps or (DEFAULT_FPS if self._camera.can_wait else None)
+        self._picture = Picture(self._name, pixels, max_count=facts.max_count)
+        if facts.scale is not None:
+            stored = LinearCalibration(facts.scale, max_count=facts.max_count)
+            self._picture = replace(self._picture, stored=stored)
+        elif facts.constants and not given & {"scale", "calibration"}:
+            limit = (("max_count", facts.max_count),) if facts.max_count else ()
+            self._picture = replace(self._picture, constants=facts.constants + limit)
+        self._calibrator = Calibrator(self._name, options, self._picture)
+        self._fps, fps = options.fps, facts.fps
+        self._backlog = 0  # of frames that had waited in a pipe, and so came too close together
+        if self._camera.can_wait and not self._fps:
+            fps = self._pipe_fps(first) if self._camera.may_be_live else None
+            self._fps = None if fps else DEFAULT_FPS
         self.info = SourceInfo(
             width=pixels.shape[1],
             height=pixels.shape[0],
-            fps=float(self._fps or facts.fps or DEFAULT_FPS),
+            fps=float(self._fps or fps or DEFAULT_FPS),
             radiometric=self._calibrator.radiometric,
             camera=facts.model,
-            fps_is_assumed=self._camera.can_wait and options.fps is None,
+            fps_is_assumed=self._fps != options.fps,
+            range_c=self._calibrator.range_c,
             note=self._calibrator.note and (facts.note or self._calibrator.note),
         )
 
@@ -86,7 +96,7 @@ class LiveSource(Source):
             time_s = self._advance(arrival)
             in_ffc = pixels.dtype == np.uint16 and self._flat_field.step(pixels, time_s)
             if arrival.index >= start:
-                calibration = self._calibrator.for_frame(self._constants)
+                calibration = self._calibrator.for_frame(replace(self._picture, pixels=pixels))
                 frame = partial(Frame, pixels, arrival.index, time_s, calibration)
                 decode = partial(frame, in_ffc=in_ffc or arrival.grab.in_ffc)
                 yield Shot(arrival.index, time_s, decode, arrival.at)
@@ -99,6 +109,23 @@ class LiveSource(Source):
 
     def close(self) -> None:
         self._intake.close()
+
+    def _pipe_fps(self, first: Arrival) -> float | None:
+        """The rate of a writer that keeps a camera's pace. None for one that writes all it can."""
+        later: list[Arrival] | None = []
+        while later is not None and len(later) < 2:
+            later = self._intake.preview(PIPE_TRIAL_S)
+        if later is None:
+            return None
+        times_s = np.array([arrival.monotonic_s for arrival in (first, *later)])
+        settled_s = times_s[
+            min(np.searchsorted(times_s, times_s[-1] - PIPE_TRIAL_S / 2), len(times_s) - 2) :
+        ]
+        period_s = float(np.diff(settled_s).mean())
+        if period_s < 1 / FASTEST_LIVE_PIPE_FPS:
+            return None
+        self._backlog = int(np.argmax(np.diff(times_s) > period_s / 2)) + 1
+        return round(1 / period_s, 1) or 1 / period_s
 
     def _take(self, patience_s: float) -> Arrival:
         arrival = self._intake.take(None if self._camera.can_wait else patience_s)
@@ -119,5 +146,7 @@ class LiveSource(Source):
             if arrival.grab.clock_s is not None and before.grab.clock_s is not None:
                 own_s = arrival.grab.clock_s - before.grab.clock_s
                 step_s = own_s if 0 < own_s < step_s + CLOCK_LEAP_S else step_s
+            if arrival.index <= self._backlog:
+                step_s = max(step_s, 1 / self.info.fps)
             self._time_s += max(step_s, LEAST_STEP_S)
         return self._time_s

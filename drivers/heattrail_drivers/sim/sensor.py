@@ -14,7 +14,12 @@ FPS = 30.0
 MAX_COUNTS = 2**14 - 1
 # 0.024 K a count at 20 °C, and full scale at 177 °C.
 CALIBRATION = FlirCalibration(
-    planck_r1=16_000.0, planck_r2=0.04, planck_b=1500.0, planck_f=1.0, planck_o=-1500.0
+    planck_r1=16_000.0,
+    planck_r2=0.04,
+    planck_b=1500.0,
+    planck_f=1.0,
+    planck_o=-1500.0,
+    max_count=MAX_COUNTS,
 )
 COUNTS_PER_K = 42.0  # at 20 °C
 TEMPORAL_NOISE_K = 0.04

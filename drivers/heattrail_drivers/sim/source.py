@@ -8,14 +8,12 @@ from dataclasses import replace
 from functools import partial
 
 from heattrail import FlirCalibration, Frame, InputError
-from heattrail_drivers.options import SourceOptions
+from heattrail_drivers.options import SCENE_OPTIONS, SourceOptions
 from heattrail_drivers.sim.camera import HEIGHT, WIDTH, Point
 from heattrail_drivers.sim.scene import Scene, Shutter, Truth
 from heattrail_drivers.sim.sensor import CALIBRATION, FPS, Sensor, warmer_counts
 from heattrail_drivers.sim.stage import Stage
 from heattrail_drivers.source import Shot, Source, SourceInfo
-
-_OVERRIDES = ("emissivity", "distance_m", "reflected_c", "air_c", "humidity")
 
 
 class SimSource(Source):
@@ -35,7 +33,12 @@ class SimSource(Source):
         self._drift = scene.drift
         self._jumped = warmer_counts(self._shutter.jump_k)
         self.info = SourceInfo(
-            WIDTH, HEIGHT, options.fps or FPS, radiometric=True, camera="heattrail simulator"
+            WIDTH,
+            HEIGHT,
+            options.fps or FPS,
+            radiometric=True,
+            camera="heattrail simulator",
+            range_c=self._calibration.range_c,
         )
 
     def shots(self, start: int = 0) -> Iterator[Shot]:
@@ -72,8 +75,7 @@ class SimSource(Source):
 
 
 def _calibration(options: SourceOptions) -> FlirCalibration:
-    for name in ("scale", "unit", "calibration"):
-        if getattr(options, name) is not None:
+    for name in options.radiometry:
+        if name not in SCENE_OPTIONS:
             raise InputError(f"A simulated scene has its own calibration. Remove {name}.")
-    given = {name: getattr(options, name) for name in _OVERRIDES}
-    return replace(CALIBRATION, **{name: v for name, v in given.items() if v is not None})
+    return replace(CALIBRATION, **options.radiometry)

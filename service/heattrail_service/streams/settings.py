@@ -48,6 +48,7 @@ class StreamSpec(DetectorSpec):
     speed: Speed = 1.0
     fps: float | None = None
     scale: float | None = None
+    offset_c: float | None = None
     unit: Text | None = None
     emissivity: float | None = None
     distance_m: float | None = None

@@ -11,11 +11,10 @@ import typer
 
 from heattrail import InputError
 from heattrail_drivers import Source, open_source
+from heattrail_drivers.options import SCENE_OPTIONS
 from heattrail_service.messages import Json, dumps, rfc3339, rounded
 from heattrail_service.pixel import read_pixel
 from heattrail_tools.cli.options import Given, SourceArgument, parse_numbers, with_source_options
-
-_SCENE_SETTINGS = ("emissivity", "distance_m", "reflected_c", "air_c", "humidity")
 
 
 @with_source_options
@@ -40,10 +39,11 @@ def _describe(source: Source, index: int, points: list[list[float]]) -> Json:
     if shot is None:
         raise InputError(f"There is no frame {index}: the source has {frames}, counted from 0.")
     frame, calibration = shot.decode(), None
-    celsius = np.empty(0)
+    celsius, saturated = np.empty(0), np.zeros((frame.height, frame.width), bool)
     if frame.calibration is not None:
         celsius = frame.temperatures_c()
         celsius = celsius[np.isfinite(celsius)].astype(np.float64)
+        saturated = frame.calibration.is_saturated(frame.pixels)
         if is_dataclass(frame.calibration):
             calibration = asdict(frame.calibration)
     measures: dict[str, Callable[[], float]] = {
@@ -58,8 +58,12 @@ def _describe(source: Source, index: int, points: list[list[float]]) -> Json:
         "time_s": round(frame.time_s, 6),
         "recorded_at": rfc3339(frame.recorded_at),
         **{key: rounded(of(), 4) if celsius.size else None for key, of in measures.items()},
+        "saturated_pixels": int(saturated.sum()),
         "calibration": calibration,
-        "pixels": [read_pixel(frame, *point) for point in points],
+        "pixels": [
+            read_pixel(frame, x, y) | {"saturated": bool(saturated[int(y), int(x)])}
+            for x, y in points
+        ],
     }
 
 
@@ -77,12 +81,17 @@ def _as_text(facts: Json) -> str:
         "Frame": f"{facts['frame']}, at {facts['time_s']:g} s",
         "Recorded": facts["recorded_at"],
         "Temperatures": heat,
+        "Saturated": facts["saturated_pixels"]
+        and f"{facts['saturated_pixels']} of the pixels, which may be hotter than they read",
+        "Range": facts["range_c"] and "{:.1f} to {:.1f} °C".format(*facts["range_c"]),
         "Settings": ", ".join(
-            f"{k} {calibration[k]:.4g}" for k in _SCENE_SETTINGS if k in calibration
+            f"{k} {calibration[k]:.4g}" for k in SCENE_OPTIONS if k in calibration
         ),
     }
     for pixel in facts["pixels"]:
         counts = "" if pixel["counts"] is None else f"{pixel['counts']} counts, "
         celsius = "no temperature" if pixel["temp_c"] is None else f"{pixel['temp_c']:.2f} °C"
-        rows[f"Pixel {pixel['x']},{pixel['y']}"] = counts + celsius
+        rows[f"Pixel {pixel['x']},{pixel['y']}"] = (
+            counts + celsius + " or more" * pixel["saturated"]
+        )
     return "\n".join(f"{name:<14} {value}" for name, value in rows.items() if value)

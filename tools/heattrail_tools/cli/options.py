@@ -58,6 +58,7 @@ with_source_options = option_group(
     "Source",
     fps=(float, "Frames a second, in place of the source's own times."),
     scale=(float, "Kelvin per count of a linear source, such as 0.01."),
+    offset_c=(float, "The temperature of count 0 with --scale, if it is not -273.15."),
     unit=(str, "celsius, kelvin or fahrenheit, for float pictures."),
     emissivity=(float, "The target's emissivity, 0.01 to 1."),
     distance_m=(float, "The distance to the target."),

@@ -15,6 +15,9 @@ from heattrail.errors import InputError
 
 ZERO_C_IN_K = 273.15
 COUNT_LEVELS = 65_536
+MAX_14_BIT_COUNT = 2**14 - 1
+# Where that count means less, it lies among everyday readings, and is no 14-bit camera's limit.
+_LOWEST_14_BIT_LIMIT_C = 100.0
 
 
 class Calibration(ABC):
@@ -26,10 +29,22 @@ class Calibration(ABC):
     def to_celsius(self, pixels: Array) -> Array:
         """float32 °C of the same shape, NaN where a pixel has no temperature."""
 
+    @property
+    def range_c(self) -> tuple[float, float]:
+        """The lowest and highest temperature that it can give."""
+        return -ZERO_C_IN_K, math.inf
 
+    def is_saturated(self, pixels: Array) -> Array:
+        """Which pixels are at the top of the range. Their temperature means "at least"."""
+        return np.zeros(pixels.shape, bool)
+
+
+@dataclass(frozen=True, kw_only=True)
 class CountCalibration(Calibration):
     """Converts 16-bit counts through one table."""
 
+    max_count: int | None = None  # where the camera saturates, if that is known
+    no_data_count: int | None = None  # marks the pixels that have no reading
     pixel_type = np.uint16
 
     @abstractmethod
@@ -39,21 +54,45 @@ class CountCalibration(Calibration):
     def to_celsius(self, pixels: Array) -> Array:
         return np.asarray(_celsius_table(self).take(pixels))
 
+    @property
+    def range_c(self) -> tuple[float, float]:
+        return _range_c(self)
+
+    def is_saturated(self, pixels: Array) -> Array:
+        top = self.max_count or COUNT_LEVELS - 1
+        # Files seldom say that their 16-bit pixels hold 14-bit counts.
+        may_be_14_bit = self.max_count is None and pixels.max(initial=0) == MAX_14_BIT_COUNT
+        if may_be_14_bit and _celsius_table(self)[MAX_14_BIT_COUNT] > _LOWEST_14_BIT_LIMIT_C:
+            top = MAX_14_BIT_COUNT
+        saturated = np.asarray(pixels >= top)
+        if self.no_data_count is not None:
+            saturated &= pixels != self.no_data_count
+        return saturated
+
 
 @lru_cache(maxsize=16)
 def _celsius_table(calibration: CountCalibration) -> Array:
     with np.errstate(all="ignore"):
         kelvin = calibration.kelvin(np.arange(COUNT_LEVELS, dtype=np.float64))
         table = (kelvin - ZERO_C_IN_K).astype(np.float32)
-    table[~np.isfinite(table)] = np.nan
+        table[~(np.isfinite(table) & (kelvin > 0))] = np.nan
+    if calibration.no_data_count is not None:
+        table[calibration.no_data_count] = np.nan
     return table
+
+
+@lru_cache(maxsize=16)
+def _range_c(calibration: CountCalibration) -> tuple[float, float]:
+    table = _celsius_table(calibration)[: (calibration.max_count or COUNT_LEVELS) + 1]
+    return round(float(np.fmin.reduce(table)), 2), round(float(np.fmax.reduce(table)), 2)
 
 
 @dataclass(frozen=True)
 class LinearCalibration(CountCalibration):
-    """For cameras that work out temperatures themselves: kelvin = count × scale."""
+    """For cameras that work out temperatures themselves: °C = count × scale + offset."""
 
     kelvin_per_count: float
+    offset_c: float = -ZERO_C_IN_K  # the temperature of count 0
 
     def __post_init__(self) -> None:
         if not (math.isfinite(self.kelvin_per_count) and 0 < self.kelvin_per_count <= 1):
@@ -63,7 +102,7 @@ class LinearCalibration(CountCalibration):
             )
 
     def kelvin(self, counts: Array) -> Array:
-        return counts * self.kelvin_per_count
+        return counts * self.kelvin_per_count + (self.offset_c + ZERO_C_IN_K)
 
 
 # celsius = (value − zero) × step

@@ -35,7 +35,7 @@ class FlirCalibration(CountCalibration):
     air_x: float = 1.9
 
     def __post_init__(self) -> None:
-        if not all(map(math.isfinite, astuple(self))):
+        if not all(value is None or math.isfinite(value) for value in astuple(self)):
             raise InputError("The calibration holds a value that is not a number.")
         for name in ("planck_r1", "planck_r2", "planck_b", "emissivity", "window_transmission"):
             if getattr(self, name) <= 0:

@@ -13,6 +13,7 @@ import telegenic
 
 from heattrail import InputError
 from heattrail.arrays import Array
+from heattrail.radiometry.calibration import MAX_14_BIT_COUNT
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import Camera, CameraDown, Grab
 from heattrail_drivers.live.gige import picture, radiometry
@@ -26,7 +27,6 @@ SOCKET_BUFFER_BYTES = 8 << 20  # a frame comes as one burst; this holds several 
 FRAME_BUFFERS = 16  # half a second at 30 Hz, for when the reader is held up
 FIRST_FRAME_S = 3.0  # longer than a flat-field correction
 NEW_FORMAT_S = 8.0  # an A320 is silent for seconds after its IRFormat changes
-AX5_BITS = 0x3FFF  # it may set the two above them
 
 
 def check(address: Address) -> None:
@@ -52,8 +52,10 @@ class GigeCamera(Camera):
         facts = radiometry.switch_on(device, settings.output)
         wanted = settings.frame_rate
         fps = picture.set_frame_rate(device, wanted) if wanted else picture.frame_rate(device)
-        self.facts = replace(facts, model=model_name(device.info), fps=fps)
         self._is_ax5 = picture.is_ax5(device)
+        is_14_bit = self._is_ax5 or device.text("PixelFormat") == "Mono14"
+        max_count = MAX_14_BIT_COUNT if is_14_bit else None
+        self.facts = replace(facts, model=model_name(device.info), fps=fps, max_count=max_count)
         self._byte_order = None if settings.byte_order == "auto" else settings.byte_order
         self._first: Grab | None = None
         self._broken_frames = 0
@@ -123,7 +125,7 @@ class GigeCamera(Camera):
         self._byte_order = self._byte_order or evident_order(as_little)
         counts = as_little.view(">u2" if self._byte_order == "big" else "<u2").astype(np.uint16)
         if self._is_ax5:
-            counts &= AX5_BITS
+            counts &= MAX_14_BIT_COUNT  # it may set the two bits above
         return counts
 
     def _note_losses(self) -> None:

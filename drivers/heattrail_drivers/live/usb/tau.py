@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from heattrail import InputError
+from heattrail.radiometry.calibration import MAX_14_BIT_COUNT
 from heattrail_drivers.extras import require_extra
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import Camera, CameraDown, CameraFacts, Grab
@@ -86,7 +87,9 @@ class TauCamera(Camera):
         if self._grabber.dev is None:
             raise CameraDown("libusb cannot see the TeAx grabber. Check access to /dev/bus/usb.")
         scale = self._scale()
-        self.facts = CameraFacts(MODEL, scale=scale, note=None if scale else NOT_LINEAR_NOTE)
+        self.facts = CameraFacts(
+            MODEL, scale=scale, note=None if scale else NOT_LINEAR_NOTE, max_count=MAX_14_BIT_COUNT
+        )
         self._pump = Pump(self._read, self._grabber.close)
 
     def grab(self, timeout_s: float) -> Grab | None:
