@@ -147,3 +147,10 @@ def test_crossings_alternate_and_add_up_to_where_the_track_ends(path):
         script.stand(x, y)
     said = script.wait((450, 300), 1).said
     assert said == ["right", "left"] * (len(said) // 2) + ["right"]
+
+
+@pytest.mark.parametrize(("label", "said"), [("person", ["right"]), ("car", []), (None, [])])
+def test_a_crossing_waits_for_its_track_to_be_named(label, said):
+    script = Script(Line("gate", GATE.points, limits=Limits(labels=("person",))))
+    assert script.walk((250, 300), (400, 300), 2).said == []
+    assert script.wait((400, 300), 1, label=label).end().said == said

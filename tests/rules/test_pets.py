@@ -49,13 +49,13 @@ def counted(labels, axis, at, *ends):
     points = tuple((at, end) if axis == 0 else (end, at) for end in ends)
     events = []
     book = Rulebook(events.append)
-    book.replace([Line("line", points, size=(768, 576))], ())
+    book.replace([Line("line", points, size=(768, 576))])
     for frame in range(1, 796):
         tracks = [
             Track(int(row[1]), frame, State.TRACKING, Box(*row[2:6]), (0, 0), 1)
             for row in labels[labels[:, 0] == frame].tolist()
         ]
-        book.step(tracks, frame / FPS, None)
+        book.step(tracks, frame / FPS)
     book.conclude()
     return sorted((event.track.id, event.direction) for event in events)
 

@@ -6,7 +6,7 @@ import pytest
 import tifffile
 
 from heattrail import InputError
-from heattrail.rules import Line, check_source
+from heattrail.rules import Line, RuleInputs
 from heattrail_tools.cli.rules_file import read_rules
 from support.commands import refusal, run
 
@@ -64,7 +64,7 @@ def test_a_bad_rule_is_refused_with_its_cause(saved, text, cause):
 
 def test_a_rule_outside_the_sources_picture_is_refused():
     with pytest.raises(InputError, match="outside the picture of 160x120"):
-        check_source([Line("gate", ((320, 100), (320, 0)))], True, (160, 120))
+        RuleInputs((160, 120)).check([Line("gate", ((320, 100), (320, 0)))])
 
 
 def test_a_services_configuration_gives_the_rules_of_the_stream_with_that_source(saved):

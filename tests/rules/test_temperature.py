@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from heattrail import Engine, Frame, LinearCalibration, UnitCalibration
+from heattrail import Box, Checkpoint, Engine, Frame, LinearCalibration, UnitCalibration
 from heattrail.rules import TemperatureAlarm
 from heattrail_drivers import open_source
 
 MOTOR = TemperatureAlarm("motor", ((10, 10), (30, 10), (10, 30)), above_c=80, for_s=2)
 ALARM, CLEAR = "temperature.alarm", "temperature.clear"
+COVERED = None
 
 
 def frame_of(temps_c, as_counts=True, **fields):
@@ -23,20 +24,23 @@ def frame_of(temps_c, as_counts=True, **fields):
 
 class Bench:
     def __init__(self, rule=MOTOR, fps=10, alarms_on=()):
-        self.engine, self.fps, self.time_s, self.said, self.times_s = Engine(), fps, 0.0, [], []
-        self.engine.set_rules([rule], alarms_on)
+        self.engine = Engine(rules=[rule], checkpoint=Checkpoint(alarms_on=alarms_on))
+        self.fps, self.time_s, self.said, self.times_s = fps, 0.0, [], []
         self._noise = np.random.default_rng(0)
 
     def heat(self, temp_c, seconds, in_ffc=False):
         for _ in range(round(seconds * self.fps)):
             self._temps_c = self._noise.normal(20, 0.05, (40, 40))
-            self._temps_c[12:14, 12:14] += temp_c - 20
+            if temp_c is not COVERED:
+                self._temps_c[12:14, 12:14] += temp_c - 20
+                self._temps_c[25:35, 25:35] += 5  # scenery
             self.freeze(1 / self.fps, in_ffc)
         return self
 
     def freeze(self, seconds, in_ffc=False):
         for _ in range(round(seconds * self.fps)):
             step = self.engine.step(frame_of(self._temps_c, time_s=self.time_s, in_ffc=in_ffc))
+            self.state = step.rules[0]
             self.said += [event.type for event in step.events]
             self.times_s += [self.time_s] * len(step.events)
             self.time_s += 1 / self.fps
@@ -74,11 +78,11 @@ def test_one_pixel_is_ignored_and_two_are_not_and_nor_is_heat_outside(as_counts)
 
 def test_pixels_without_a_reading_neither_hide_heat_nor_clear_an_alarm():
     temps_c = np.full((40, 40), np.nan)
-    engine = Engine()
-    engine.set_rules([MOTOR], alarms_on=["motor"])
+    engine = Engine(rules=[MOTOR], checkpoint=Checkpoint(alarms_on=("motor",)))
     for second in range(9):
         step = engine.step(frame_of(temps_c, False, time_s=second))
         assert (step.events, step.rules[0].alarm_on, step.rules[0].temp_c) == ((), True, None)
+        assert step.rules[0].problem
     temps_c[12, 12:14] = 95
     assert reading(temps_c, False) == 95
 
@@ -118,7 +122,7 @@ def test_a_frozen_glitch_or_the_shutters_own_heat_is_no_alarm_but_a_fire_still_i
 
 
 def test_the_simulated_shutter_raises_no_alarm():
-    sky = TemperatureAlarm("sky", ((0, 0), (99, 0), (99, 20), (0, 20)), above_c=999)
+    sky = TemperatureAlarm("sky", ((0, 0), (99, 0), (99, 20), (0, 20)), above_c=99)
     with open_source("sim://shutter?seed=1") as source:
         frames = [shot.decode() for shot in source.shots() if shot.index % 6 == 0]
     before_c = Engine(rules=[sky]).step(frames[0]).rules[0].temp_c
@@ -134,8 +138,68 @@ def test_an_alarm_from_an_earlier_engine_is_not_repeated_and_clears():
 
 def test_changing_a_rule_clears_its_alarm_and_starts_afresh():
     bench = Bench().heat(90, 3)
-    bench.engine.set_rules([replace(MOTOR, above_c=85)], alarms_on=["motor"])
+    bench.engine.set_rules([replace(MOTOR, above_c=85)])
     assert bench.heat(90, 3).said == [ALARM, CLEAR, ALARM]
+
+
+@pytest.mark.parametrize("for_s", [0.5, 20])
+@pytest.mark.parametrize(
+    ("fps", "seen_s", "missing_s"), [(9, 4, 0.45), (30, 1, 0.5), (30, 0.07, 1), (9, 11, 0.6)]
+)
+def test_lost_frames_hold_an_alarm_off_for_seconds_at_most(fps, seen_s, missing_s, for_s):
+    bench = Bench(replace(MOTOR, for_s=for_s), fps).heat(70, 1)
+    while bench.time_s < for_s + 10:
+        bench.time_s += missing_s
+        bench.heat(82.5, seen_s)
+    assert bench.said == [ALARM]
+    assert 1 + for_s <= bench.times_s[0] <= 1 + for_s + 6.5
+
+
+def test_a_correction_flag_that_sticks_holds_no_alarm_off():
+    assert Bench().heat(70, 1).heat(82.5, 12, in_ffc=True).said == [ALARM]
+
+
+@pytest.mark.parametrize("fps", [0.5, 9])
+@pytest.mark.parametrize("covered_s", [3, 30])
+def test_an_alarm_stays_on_under_a_cover_until_the_motor_is_seen_cool(fps, covered_s):
+    bench = Bench(fps=fps).heat(90, 6).heat(COVERED, covered_s)
+    if covered_s == 30:
+        assert ("covered" in bench.state.problem, bench.state.temp_c) == (True, None)
+    assert bench.heat(90, 6).said == [ALARM]
+    assert bench.heat(COVERED, covered_s).heat(30, 8).said == [ALARM, CLEAR]
+
+
+def test_a_source_that_repeats_one_picture_is_a_problem_until_it_moves_again():
+    bench = Bench().heat(70, 1).freeze(7)
+    assert ("repeats" in bench.state.problem, bench.state.temp_c) == (True, None)
+    assert bench.heat(70, 0.1).state.problem is None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_hot_motor_has_its_alarm_on_or_a_problem_whatever_happens(seed):
+    random = np.random.default_rng(seed)
+    bench = Bench(fps=int(random.choice([2, 9]))).heat(82, 3)
+    for _ in range(25):
+        seconds, what = random.uniform(0.5, 8), random.integers(6)
+        if what == 0:
+            assert bench.engine.interrupt("the camera is lost").rules[0].problem
+        elif what == 1:
+            bench.engine = Engine(rules=[MOTOR], checkpoint=bench.engine.checkpoint())
+        bench.time_s += seconds * (what <= 2)
+        bench.heat(COVERED if what == 3 else 82, seconds, in_ffc=what == 4)
+        bench.freeze(seconds * (what == 5))
+        assert bench.state.alarm_on
+    assert bench.said == [ALARM]
+
+
+def test_a_saturated_reading_is_flagged_and_alarms():
+    engine, counts = Engine(rules=[MOTOR]), np.full((40, 40), 29315, np.uint16)
+    counts[12:18, 12:18] = 65535
+    frames = [Frame(counts, n, n, LinearCalibration(0.01)) for n in range(3)]
+    (event,) = [event for frame in frames for event in engine.step(frame).events]
+    assert (event.type, event.saturated) == (ALARM, True)
+    assert engine.seed(frames[-1], Box(10, 10, 10, 10)).saturated
+    assert not Bench().heat(90, 1).state.saturated
 
 
 def test_the_area_scales_with_the_picture():

@@ -118,6 +118,6 @@ def test_entries_and_exits_alternate_and_agree_with_the_occupancy(moves):
     for x, state, frames in moves:
         for _ in range(frames):
             script.stand(x, 300, state=state)
-            assert len(script.book.states[0].track_ids) == len(script.said) % 2
+            assert len(script.book.states()[0].track_ids) == len(script.said) % 2
     assert script.end().said == VISIT * (len(script.said) // 2)
     assert all(event.dwell_s >= 0 for event in script.events[1::2])

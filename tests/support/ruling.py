@@ -8,7 +8,7 @@ class Script:
     def __init__(self, *rules, fps=30):
         self.events, self.times_s, self.time_s, self.fps = [], [], 0.0, fps
         self.book = Rulebook(self._note)
-        self.book.replace(rules, ())
+        self.book.replace(rules)
         self.track = None
 
     def _note(self, event):
@@ -22,7 +22,7 @@ class Script:
     def stand(self, x, y, w=20, h=50, state=State.TRACKING, temp_c=None, label=None):
         box = Box(x - w / 2, y - h, w, h)
         self.track = Track(1, 0, state, box, (0.0, 0.0), 1.0, temp_c, temp_c, label)
-        self.book.step([self.track], self.time_s, None)
+        self.book.step([self.track], self.time_s)
         self.time_s += 1 / self.fps
         return self
 

@@ -1,5 +1,8 @@
 """Frames, radiometry, trackers and rules. No threads, sockets or clocks."""
 
+from heattrail.checkpoint import Checkpoint
+from heattrail.detection import Detection
+from heattrail.detections import Detections
 from heattrail.engine import Engine
 from heattrail.errors import InputError
 from heattrail.frame import Frame
@@ -19,6 +22,9 @@ from heattrail.tracks import Estimate, State, Track, TrackEvent
 __all__ = [
     "Box",
     "Calibration",
+    "Checkpoint",
+    "Detection",
+    "Detections",
     "Engine",
     "Estimate",
     "FlirCalibration",

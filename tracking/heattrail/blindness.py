@@ -43,44 +43,51 @@ class Detail:
 
 
 class BlindWatcher:
-    def __init__(self) -> None:
-        self._blind = False
+    def __init__(self, *, blind: bool = False, usual: Detail | None = None) -> None:
+        """`usual` is what an earlier watcher had learned of this view."""
+        self.is_blind = blind
+        self.usual = usual or Detail(0.0, 0.0)
         self._size: tuple[int, int] | None = None
         self._looked_at_s = 0.0
-        self._disputed_s: float | None = None  # how long the view has contradicted `_blind`
-        self._usual = Detail(0.0, 0.0)
-        self._learned_s = 0.0
+        self._disputed_s: float | None = None  # how long the view has contradicted `is_blind`
+        self._learned_s = MEMORY_S if usual else 0.0
+
+    @property
+    def sees(self) -> bool:
+        """False from the first look that lacks detail, which is seconds before `is_blind`."""
+        return not self.is_blind and self._disputed_s is None
 
     def step(self, frame: Frame) -> bool:
         """Whether the lens is covered or fogged, as of this frame's capture time."""
         elapsed_s = frame.time_s - self._looked_at_s
         if self._size != (frame.width, frame.height):
+            if self._size is not None:
+                self.usual, self._learned_s = Detail(0.0, 0.0), 0.0
             self._size = (frame.width, frame.height)
-            self._usual, self._learned_s = Detail(0.0, 0.0), 0.0
         elif 0 <= elapsed_s < LOOK_EVERY_S:
-            return self._blind
+            return self.is_blind
         self._looked_at_s = frame.time_s
         if detail := _measure(frame):
             self._judge(detail, min(max(elapsed_s, LOOK_EVERY_S), LONGEST_STEP_S))
-        return self._blind
+        return self.is_blind
 
     def _judge(self, detail: Detail, step_s: float) -> None:
-        collapsed = min(self._usual.ordinary, self._usual.strongest / COLLAPSE, USABLE_DETAIL)
-        needed = max(NO_DETAIL, collapsed) * (CLEAR_MARGIN if self._blind else 1)
+        collapsed = min(self.usual.ordinary, self.usual.strongest / COLLAPSE, USABLE_DETAIL)
+        needed = max(NO_DETAIL, collapsed) * (CLEAR_MARGIN if self.is_blind else 1)
         looks_blind = detail.strongest < needed
-        if looks_blind == self._blind:
+        if looks_blind == self.is_blind:
             self._disputed_s = None
         else:
             self._disputed_s = 0.0 if self._disputed_s is None else self._disputed_s + step_s
             if self._disputed_s >= (BLIND_AFTER_S if looks_blind else CLEAR_AFTER_S):
-                self._blind, self._disputed_s = looks_blind, None
-        if not (looks_blind or self._blind):
+                self.is_blind, self._disputed_s = looks_blind, None
+        if not (looks_blind or self.is_blind):
             self._learn(detail, step_s)
 
     def _learn(self, detail: Detail, step_s: float) -> None:
         self._learned_s = min(self._learned_s + step_s, MEMORY_S)
-        usual, rate = self._usual, step_s / self._learned_s
-        self._usual = Detail(
+        usual, rate = self.usual, step_s / self._learned_s
+        self.usual = Detail(
             usual.ordinary + rate * (detail.ordinary - usual.ordinary),
             usual.strongest + rate * (detail.strongest - usual.strongest),
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -44,13 +45,18 @@ class Frame:
     background: Array | None = None  # the camera's own picture of the empty scene, like `pixels`
 
     def __post_init__(self) -> None:
+        if not isinstance(self.pixels, np.ndarray):
+            raise InputError(
+                f"A {type(self.pixels).__name__} is no picture. Give a NumPy array, or a frame "
+                "from heattrail_drivers.open_source(path)."
+            )
         shape, dtype = self.pixels.shape, self.pixels.dtype
         plain = len(shape) == 2 and dtype in (np.uint8, np.uint16, np.float32)
         colour = len(shape) == 3 and shape[2] == 3 and dtype == np.uint8
         if not (plain or colour) or self.pixels.size == 0:
             raise InputError(
                 f"A frame cannot hold {dtype} pixels of shape {shape}. "
-                "Give uint8 grey, uint8 BGR, uint16 counts or float32."
+                "Give uint8 grey (h, w), uint8 BGR (h, w, 3), uint16 counts or float32."
             )
         if self.calibration is not None and dtype != self.calibration.pixel_type:
             raise InputError(
@@ -80,6 +86,12 @@ class Frame:
     def is_raw(self) -> bool:
         """Whether the pixels are sensor readings, which no automatic contrast has stretched."""
         return bool(self.pixels.dtype != np.uint8)
+
+    @property
+    def highest_c(self) -> float | None:
+        """The temperature at which the source saturates, if it does."""
+        highest_c = self.calibration.range_c[1] if self.calibration else math.inf
+        return highest_c if highest_c < math.inf else None
 
     def temperatures_c(self, region: Region = WHOLE) -> Array:
         """float32 °C, NaN where a pixel has none. Only `region` is converted."""

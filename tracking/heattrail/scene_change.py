@@ -1,4 +1,4 @@
-"""What happened to the whole picture between two frames: a freeze, a pan or a jump in level."""
+"""What happened to the whole picture between two frames: a pan or a jump in level."""
 
 from __future__ import annotations
 
@@ -26,10 +26,8 @@ _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
 
 @dataclass(frozen=True, slots=True)
 class SceneChange:
-    repeated: bool = False  # the very same picture again
     shift_px: tuple[float, float] = (0.0, 0.0)  # how far the background moved
     level_step: float = 0.0  # what every raw pixel rose by, as after a flat-field correction
-    is_noisy: bool = False  # most raw pixels changed, as a working sensor's do
 
 
 class SceneWatcher:
@@ -39,20 +37,16 @@ class SceneWatcher:
         self._px_per_step = np.array([frame.width, frame.height]) / self._size
         across, down = np.linspace(0.1, 0.9, GRID_COLUMNS), np.linspace(0.12, 0.88, GRID_ROWS)
         self._grid = [(x * frame.width, y * frame.height) for y in down for x in across]
-        self._thumbnail = self._shrunk(frame)
-        self._levels, self._detail = _planes(self._thumbnail)
+        self._levels, self._detail = _planes(self._shrunk(frame))
 
     def step(self, frame: Frame, movers: Iterable[Box]) -> SceneChange:
         """`movers` are left out of the search for the camera's motion."""
-        before, self._thumbnail = self._thumbnail, self._shrunk(frame)
-        if self._thumbnail.pixels.tobytes() == before.pixels.tobytes():
-            return SceneChange(repeated=True)
-        levels, detail = _planes(self._thumbnail)
+        levels, detail = _planes(self._shrunk(frame))
         shift = self._camera_shift(detail, movers)
-        step, is_noisy = self._level_step(levels, shift) if frame.is_raw else (0.0, False)
+        step = self._level_step(levels, shift) if frame.is_raw else 0.0
         self._levels, self._detail = levels, detail
         dx, dy = shift * self._px_per_step
-        return SceneChange(False, (float(dx), float(dy)), step, is_noisy)
+        return SceneChange((float(dx), float(dy)), step)
 
     def _shrunk(self, frame: Frame) -> Frame:
         width, height = self._size
@@ -84,21 +78,18 @@ class SceneWatcher:
             return still
         return np.asarray(agreeing.mean(axis=0))
 
-    def _level_step(self, levels: Array, shift: Array) -> tuple[float, bool]:
-        """The step, and whether the pictures are noisy.
-
-        It comes from the change of each place, since the frame's median moves when sky comes in.
-        """
+    def _level_step(self, levels: Array, shift: Array) -> float:
+        """From the change of each place, since the frame's median moves when sky comes in."""
         before = self._levels
         if shift.any():
             move = np.array([[1, 0, shift[0]], [0, 1, shift[1]]])
             before = cv2.warpAffine(before, move, self._size, borderMode=cv2.BORDER_REPLICATE)
         step, spread = _middle_and_spread(levels - before)
         if abs(step) <= spread:
-            return 0.0, spread > 0
+            return 0.0
         # A covered lens moves the level too, but takes the scene's structure with it.
         fainter, stronger = sorted((float(levels.std()), float(before.std())))
-        return (step if stronger < 2 * fainter else 0.0), spread > 0
+        return step if stronger < 2 * fainter else 0.0
 
 
 def _planes(thumbnail: Frame) -> tuple[Array, Array]:

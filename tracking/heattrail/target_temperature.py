@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from heattrail.arrays import Array
+from heattrail.arrays import Array, Region
 from heattrail.frame import Frame
 from heattrail.geometry import Box
+from heattrail.tracks import Track
 
 SURROUND_SIDES = 0.35  # the width of the ring that shows what the background is like
 BINS = 32
@@ -19,31 +22,123 @@ TARGET_ODDS = 3.0
 # Lens blur mixes background into the outline, so the mean leaves it out if enough remains.
 BLURRED_RIM_PX = 2
 MIN_CORE_SHARE = 0.2
+STUCK_K = 2.0  # no lens lets one pixel stand out so far from all eight around it
+LEARN_EVERY_S = 0.5
+SAME_K = 0.5  # a pixel within this of the empty scene shows the scene
+# A target is itself part of the scene if less of it differs: at first sight, or later for so long.
+FIRST_NEW_SHARE, LATER_NEW_SHARE, SCENERY_S = 0.5, 0.2, 2.0
+UNKNOWN_C = np.float32(-1000)  # OpenCV's filters make no promise about NaN
+
+_SQUARE = np.ones((3, 3), np.uint8)
+_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
-def target_temperatures_c(frame: Frame, box: Box) -> tuple[float, float] | None:
-    """The mean and the highest °C, or None if there are no temperatures in the box."""
-    if frame.calibration is None:
-        return None
+class Reading(NamedTuple):
+    mean_c: float
+    max_c: float
+    hot_px: tuple[int, int]
+    saturated: bool
+
+
+class Thermometer:
+    """Remembers the scene behind the tracks, so that a lamp which a box passes over is left out."""
+
+    def __init__(self) -> None:
+        self._scene_c: Array = np.empty(0)
+        self._learned_s = -math.inf
+        self._stood_out_s: dict[int, float] = {}  # when each track last differed from the scene
+
+    def learn(self, frame: Frame, tracks: Sequence[Track], detected: Iterable[Box]) -> None:
+        if frame.calibration is None or 0 <= frame.time_s - self._learned_s < LEARN_EVERY_S:
+            return
+        scene_c = np.fmax(frame.temperatures_c(), UNKNOWN_C)
+        is_known = scene_c.shape == self._scene_c.shape
+        for box in [*(track.box for track in tracks), *detected]:
+            if is_known:
+                region = _with_surround(box, frame)
+                scene_c[region] = self._scene_c[region]
+            else:
+                scene_c[box.region(frame.width, frame.height)] = UNKNOWN_C
+        self._scene_c, self._learned_s = scene_c, frame.time_s
+        ids = {track.id for track in tracks}
+        self._stood_out_s = {key: s for key, s in self._stood_out_s.items() if key in ids}
+
+    def read(self, frame: Frame, track_id: int, box: Box) -> Reading | None:
+        """None if there are no temperatures in the box, or if it shows only the empty scene."""
+        if frame.calibration is None:
+            return None
+        region = rows, columns = _with_surround(box, frame)
+        window = frame.temperatures_c(region)
+        inside = box.moved(-columns.start, -rows.start).region(window.shape[1], window.shape[0])
+        if not np.isfinite(window[inside]).any():
+            return None
+        window = _without_stuck_pixels(window)
+        celsius = window[inside]
+        known = np.isfinite(celsius)
+        if not known.any():
+            return None
+        own = _own_pixels(window, inside) & known
+        if not own.any():  # the box lies within the target, or the target blends in
+            own = known
+        if self._scene_c.shape == frame.pixels.shape:
+            scene_c = self._scene_c[region]
+            new = _differs(window, scene_c)[inside] & known
+            share = np.count_nonzero(own & new) / np.count_nonzero(own)
+            if self._is_part_of_scene(track_id, share, frame.time_s):
+                scene_c[inside] = UNKNOWN_C
+            elif not (own := own & new if share else new).any():
+                return None
+        y, x = divmod(int(np.where(own, celsius, -np.inf).argmax()), celsius.shape[1])
+        hot_px = columns.start + inside[1].start + x, rows.start + inside[0].start + y
+        mean_c = float(celsius[_core(own)].mean(dtype=np.float64))
+        saturated = frame.calibration.is_saturated(frame.pixels[region][inside][y, x : x + 1])
+        return Reading(mean_c, float(celsius[y, x]), hot_px, bool(saturated[0]))
+
+    def _is_part_of_scene(self, track_id: int, new_share: float, time_s: float) -> bool:
+        """Whether the target itself stood here when the scene was learned."""
+        last_s = self._stood_out_s.get(track_id)
+        if new_share > (FIRST_NEW_SHARE if last_s is None else LATER_NEW_SHARE):
+            self._stood_out_s[track_id] = time_s
+            return False
+        return last_s is None or time_s - last_s > SCENERY_S
+
+
+def _with_surround(box: Box, frame: Frame) -> Region:
     margin_px = max(SURROUND_SIDES * math.sqrt(box.area), 2.0)
-    rows, columns = box.grown(margin_px, margin_px).region(frame.width, frame.height)
-    window = frame.temperatures_c((rows, columns))
-    inside = Box(box.x - columns.start, box.y - rows.start, box.w, box.h).region(
-        window.shape[1], window.shape[0]
-    )
-    celsius = window[inside]
-    known = np.isfinite(celsius)
-    if not known.any():
-        return None
-    own = _own_pixels(window, inside) & known
-    if not own.any():  # the box lies within the target, or the target blends in
-        own = known
+    return box.grown(margin_px, margin_px).region(frame.width, frame.height)
+
+
+def _without_stuck_pixels(window: Array) -> Array:
+    """They become NaN."""
+    if window.size == 1:
+        return window
+    hottest, coldest = cv2.dilate(window, _NEIGHBOURS), cv2.erode(window, _NEIGHBOURS)
+    allowed_k = np.maximum((hottest - coldest) / 2, STUCK_K)
+    is_stuck = (window > hottest + allowed_k) | (window < coldest - allowed_k)
+    return np.where(is_stuck, np.float32(np.nan), window) if is_stuck.any() else window
+
+
+def _differs(window: Array, scene: Array) -> Array:
+    """Which pixels are unlike the scene, allowing for a step in level and a pixel's shake."""
+    changes = (window[::2, ::2] - scene[::2, ::2])[scene[::2, ::2] > UNKNOWN_C]
+    changes = np.sort(changes[np.isfinite(changes)])
+    level = window - (changes[len(changes) // 2] if len(changes) else 0)
+    hottest, coldest = cv2.dilate(scene, _SQUARE), cv2.erode(scene, _SQUARE)
+    return np.asarray(~((level <= hottest + SAME_K) & (level >= coldest - SAME_K)))
+
+
+def _core(own: Array) -> Array:
     depth_px = cv2.distanceTransform(np.pad(own, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
     body = own
     for rim_px in range(1, BLURRED_RIM_PX + 1):
         if np.count_nonzero(core := depth_px > rim_px) >= MIN_CORE_SHARE * np.count_nonzero(own):
             body = core
-    return float(celsius[body].mean(dtype=np.float64)), float(celsius[own].max())
+    return body
+
+
+def target_temperatures_c(frame: Frame, box: Box) -> tuple[float, float] | None:
+    reading = Thermometer().read(frame, 0, box)
+    return reading and reading[:2]
 
 
 def _own_pixels(window: Array, inside: tuple[slice, slice]) -> Array:

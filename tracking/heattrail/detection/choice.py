@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal, cast
 
-from heattrail import InputError
 from heattrail.association import Associator
 from heattrail.detection import Detector
+from heattrail.errors import InputError
 
 NETWORKS = ("faster-rcnn", "onnx")
 DETECTORS = ("warm", *NETWORKS)

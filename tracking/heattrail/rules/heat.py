@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,14 +12,15 @@ from heattrail.arrays import Array
 from heattrail.frame import Frame
 from heattrail.rules import shapes
 from heattrail.rules.kinds import TemperatureAlarm
-from heattrail.rules.results import RuleEvent, RuleState
+from heattrail.rules.results import RuleEvent
 from heattrail.rules.shapes import Points, Size
-from heattrail.rules.shutter import Shutter
 from heattrail.rules.watch import Announce, Watch
+from heattrail.shutter import Shutter
 
 # An alarm clears this far below its threshold. Hot things flicker more, hence the share.
 CLEAR_K, CLEAR_SHARE, CLEAR_S = 1.0, 0.02, 2.0
 DIP_S = 0.25  # a flame's flicker does not restart the wait
+NO_READING = "has no two pixels side by side that hold a temperature. Move or widen it."
 
 
 class HotSpot:
@@ -36,19 +38,21 @@ class HotSpot:
         self._bits = self._mask * np.uint16(0xFFFF)
         self._counts = np.zeros((h + 1, w + 1), np.uint16)  # the rim parts each row from the next
 
-    def read_c(self, frame: Frame) -> float | None:
+    def read(self, frame: Frame) -> tuple[float | None, bool]:
+        """The temperature in °C, and whether it is saturated."""
         if frame.calibration is None:
-            return None
+            return None, False
         if frame.pixels.dtype == np.uint16:  # counts rise with heat, so only one is converted
             np.bitwise_and(frame.pixels[self._region], self._bits, out=self._counts[:-1, :-1])
             if count := _best_pair(self._counts, 0):
-                temp_c = float(frame.calibration.to_celsius(np.array([count], np.uint16))[0])
+                pixel = np.array([count], np.uint16)
+                temp_c = float(frame.calibration.to_celsius(pixel)[0])
                 if math.isfinite(temp_c):
-                    return temp_c
+                    return temp_c, bool(frame.calibration.is_saturated(pixel)[0])
         temps_c = np.full(self._counts.shape, -np.inf, np.float32)
         np.fmax(frame.temperatures_c(self._region), -np.inf, temps_c[:-1, :-1], where=self._mask)
         temp_c = _best_pair(temps_c, -math.inf)
-        return temp_c if math.isfinite(temp_c) else None
+        return temp_c if math.isfinite(temp_c) else None, False
 
 
 def _best_pair(rimmed: Array, nothing: float) -> float:
@@ -57,28 +61,32 @@ def _best_pair(rimmed: Array, nothing: float) -> float:
 
 
 class HeatWatch(Watch):
-    def __init__(self, rule: TemperatureAlarm, announce: Announce, *, alarm_on: bool) -> None:
+    def __init__(self, rule: TemperatureAlarm, announce: Announce) -> None:
         super().__init__(rule, announce)
         self._rule = rule
         self._clear_c = rule.above_c - max(CLEAR_K, CLEAR_SHARE * rule.above_c)
         self._held_s: float | None = None  # for how long the readings have called for a change
         self._dip_s = 0.0
         self._spot: HotSpot | None = None
-        self.state = RuleState(rule, rule.points, alarm_on=alarm_on)
 
     def _prepare(self) -> None:
         self._spot = None  # only a real frame's size is worth a mask
 
-    def measure(self, frame: Frame, shutter: Shutter) -> None:
+    def measure(self, frame: Frame, shutter: Shutter, *, shows_scene: bool) -> None:
+        """A cover is cool, so only a frame that shows the scene can clear an alarm."""
         if not shutter.is_fresh:
             return
         self._spot = self._spot or HotSpot(self.state.points, (frame.width, frame.height))
-        rule, alarm_on, temp_c = self._rule, self.state.alarm_on, self._spot.read_c(frame)
-        if temp_c is not None and self._is_due(temp_c, shutter):
+        rule, alarm_on = self._rule, self.state.alarm_on
+        temp_c, saturated = self._spot.read(frame)
+        self.problem = None if temp_c is not None else f"Rule {rule.name!r} {NO_READING}"
+        if alarm_on and not shows_scene:
+            self._held_s = None
+        elif temp_c is not None and self._is_due(temp_c, shutter):
             alarm_on, self._held_s = not alarm_on, None
             kind = "temperature.alarm" if alarm_on else "temperature.clear"
-            self._announce(RuleEvent(kind, rule.name, temp_c=temp_c))
-        self.state = RuleState(rule, self.state.points, (), alarm_on, temp_c)
+            self._announce(RuleEvent(kind, rule.name, temp_c=temp_c, saturated=saturated))
+        self.state = replace(self.state, alarm_on=alarm_on, temp_c=temp_c, saturated=saturated)
 
     def close(self, reason: str) -> None:
         if self.state.alarm_on:
@@ -96,7 +104,6 @@ class HeatWatch(Watch):
                 self._held_s = None
             return False
         self._dip_s = 0.0
-        if excess_k <= shutter.doubt_k:
-            return False
         self._held_s = 0.0 if self._held_s is None else self._held_s + shutter.elapsed_s
-        return self._held_s >= wait_s - 1e-6  # frame times add up with rounding errors
+        has_waited = self._held_s >= wait_s - 1e-6  # frame times add up with rounding errors
+        return has_waited and excess_k > shutter.margin_k

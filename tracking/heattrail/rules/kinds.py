@@ -17,6 +17,7 @@ from heattrail.rules.shapes import Points, Size
 
 MAX_POINTS = 256
 SAME_POINT_PX = 1e-3
+GLITCH_S = 0.5  # a temperature alarm waits for this long, unless it is told otherwise
 DIRECTIONS = ("right", "left")
 
 
@@ -31,7 +32,8 @@ class Limits:
     max_temp_c: float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "labels", tuple(label.strip().casefold() for label in self.labels))
+        labels = [self.labels] if isinstance(self.labels, str) else self.labels
+        object.__setattr__(self, "labels", tuple(label.strip().casefold() for label in labels))
         size_range(self.min_size_px, self.max_size_px)
         temperature_range(self.min_temp_c, self.max_temp_c)
 
@@ -57,31 +59,42 @@ class Rule:
         if len(self.points) < self.fewest_points:
             raise self._error(f"has too few points. Give {self.fewest_points} or more, as [x, y]")
         points: list[shapes.Point] = []
-        for x, y in self.points:
+        try:
+            pairs = [(float(x), float(y)) for x, y in self.points]
+        except (TypeError, ValueError):
+            raise self._error("has points that are not pairs. Give [[x, y], [x, y]]") from None
+        for x, y in pairs:
             if not (abs(x) <= FARTHEST_PX and abs(y) <= FARTHEST_PX):  # NaN fails too
                 raise self._error(f"has the point [{x:g}, {y:g}]. Give pixels of the picture")
             if not points or math.dist(points[-1], (x, y)) > SAME_POINT_PX:
-                points.append((float(x), float(y)))
+                points.append((x, y))
         object.__setattr__(self, "points", tuple(points))
         self._check_extent()
         if self.size is not None:
             object.__setattr__(self, "size", tuple(self.size))
             if not all(1 <= side <= FARTHEST_PX for side in self.size):
                 raise self._error(f"has the size {list(self.size)}. Give [width, height] in pixels")
-            self.check_fit(self.size)
+            if overhang := self.overhang(self.size):
+                raise self._error(overhang)
 
     @property
     def needs_temperatures(self) -> bool:
         return True
 
-    def check_fit(self, size: Size) -> None:
-        """A point may overhang the picture by the picture's own size."""
+    @property
+    def timed_field(self) -> str | None:
+        """The field in which the user has stated a duration."""
+        return None
+
+    def overhang(self, size: Size) -> str | None:
+        """What is wrong, if a point overhangs the picture by more than the picture's own size."""
         for values, side in zip(zip(*self.points, strict=True), size, strict=True):
             if not (-side <= min(values) < side and 0 < max(values) <= 2 * side):
-                raise self._error(
+                return (
                     f"lies outside the picture of {size[0]}x{size[1]} px, or reaches far beyond "
                     "it. Move its points, or give the `size` of the picture that they refer to"
                 )
+        return None
 
     def _check_extent(self) -> None:
         if shapes.area(self.points) <= 1:
@@ -135,19 +148,27 @@ class Zone(TrackRule):
         super().__post_init__()
         self._check_duration("dwell_s", self.dwell_s)
 
+    @property
+    def timed_field(self) -> str | None:
+        return "dwell_s" if self.dwell_s else None
+
 
 @dataclass(frozen=True)
 class TemperatureAlarm(Rule):
     kind = "temperature"
 
     above_c: float
-    for_s: float = 0.5  # longer than a glitch
+    for_s: float = GLITCH_S
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_duration("for_s", self.for_s)
         if not -ZERO_C_IN_K <= self.above_c < math.inf:
             raise self._error(f"has an above_c of {self.above_c:g}. Give a temperature in °C")
+
+    @property
+    def timed_field(self) -> str | None:
+        return "for_s" if self.for_s > GLITCH_S else None
 
 
 KINDS: dict[str, type[Rule]] = {kind.kind: kind for kind in (Line, Zone, TemperatureAlarm)}
@@ -183,15 +204,3 @@ def check_names(names: Iterable[str]) -> None:
         if name in seen:
             raise InputError(f"Two rules have the name {name!r}. Rename one.")
         seen.add(name)
-
-
-def check_source(rules: Iterable[Rule], radiometric: bool, size: Size | None = None) -> None:
-    """Refuses rules that could never fire on a source, whose pictures have `size` if known."""
-    for rule in rules:
-        if rule.needs_temperatures and not radiometric:
-            raise InputError(
-                f"Rule {rule.name!r} needs temperatures, and this source has none. Use a "
-                "radiometric source or give its calibration, or leave the temperature out."
-            )
-        if size is not None and rule.size is None:
-            rule.check_fit(size)

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from heattrail.rules import shapes
 from heattrail.rules.kinds import Line
 from heattrail.rules.results import RuleEvent
 from heattrail.rules.shapes import Point
-from heattrail.rules.walkers import Doubt, Walker, resting_margin_px
+from heattrail.rules.walkers import Debounce, Walker, resting_margin_px
 from heattrail.rules.watch import Announce, Watch
 
 # A gait's box may cross, swing back and cross again. With more, the target is loitering.
 MAX_TOUCHES = 3
+MAX_UNNAMED = 8  # the latest; a track may never get a label
 
 
 @dataclass(slots=True)
@@ -25,7 +26,12 @@ class _Path:
     slack_px: float = 0.0
     net: int = 0  # crossings to the right less those to the left, not yet announced
     touches: float = math.inf  # crossings either way since it was last clear of the line
-    doubt: Doubt | None = None
+    debounce: Debounce | None = None
+    unnamed: list[str] = field(default_factory=list)  # crossings that await the track's label
+
+    @property
+    def direction(self) -> str:
+        return "right" if self.net > 0 else "left"
 
 
 class LineWatch(Watch):
@@ -41,16 +47,18 @@ class LineWatch(Watch):
         foot, path = self._stand(walker), self._paths.get(walker.track.id)
         if path is None:
             path = self._paths[walker.track.id] = _Path(foot)
+        while path.unnamed and walker.track.label is not None:
+            self._announce_crossing(walker, path.unnamed.pop(0))
         before, path.last = path.last, foot
         if math.dist(foot, path.anchor) < path.slack_px:
             return
         if crossed := shapes.crossings(self._edges, before, foot):
             path.net += crossed
             path.touches += 1
-            path.doubt = Doubt(walker.seen_s) if path.net else None
+            path.debounce = Debounce(walker.seen_s) if path.net else None
         distance_px, index, along = shapes.nearest(self._edges, foot)
         path.slack_px = 0.0
-        if path.doubt is None:
+        if path.debounce is None:
             path.anchor, path.slack_px = foot, distance_px - walker.margin_px
             if distance_px > resting_margin_px(walker.margin_px):
                 path.touches = 0
@@ -61,18 +69,21 @@ class LineWatch(Watch):
             depth_px = shapes.rightness(start, end, foot) / math.dist(start, end)
             depth_px *= math.copysign(1, path.net)
         if depth_px < -walker.margin_px:  # it went back around the end
-            path.net, path.doubt = 0, None
-        elif path.doubt.is_over(depth_px, walker.margin_px, walker.seen_s):
+            path.net, path.debounce = 0, None
+        elif path.debounce.is_over(depth_px, walker.margin_px, walker.seen_s):
             self._count(walker, path)
+
+    def pending(self, walker: Walker) -> RuleEvent | None:
+        """The crossing that would be announced if no more were seen of the track."""
+        path = self._paths.get(walker.track.id)
+        if path is None or not _has_crossed(walker, path):
+            return None
+        is_wanted = self._is_wanted(walker, path.direction) and walker.has_label(self._rule.limits)
+        return self._crossing(walker, path.direction) if is_wanted else None
 
     def conclude(self, walker: Walker) -> None:
         path = self._paths.get(walker.track.id)
-        if path is None or (doubt := path.doubt) is None:
-            return
-        if doubt.sightings == 1 and walker.was_cut:
-            return
-        walked_over = path.touches <= MAX_TOUCHES and doubt.depth_px > 0
-        if walked_over or doubt.depth_px > resting_margin_px(walker.margin_px):
+        if path is not None and _has_crossed(walker, path):
             self._count(walker, path)
 
     def forget(self, walker: Walker, reason: str) -> None:
@@ -80,7 +91,31 @@ class LineWatch(Watch):
         self._paths.pop(walker.track.id, None)
 
     def _count(self, walker: Walker, path: _Path) -> None:
-        rule, direction = self._rule, "right" if path.net > 0 else "left"
-        path.net, path.doubt, path.touches = 0, None, math.inf
-        if rule.direction in (None, direction) and walker.passes(rule.limits, self._scale):
-            self._announce(RuleEvent("line.crossed", rule.name, walker.track, direction))
+        direction = path.direction
+        path.net, path.debounce, path.touches = 0, None, math.inf
+        if not self._is_wanted(walker, direction):
+            return
+        if self._rule.limits.labels and walker.track.label is None:
+            path.unnamed = [*path.unnamed, direction][-MAX_UNNAMED:]
+        else:
+            self._announce_crossing(walker, direction)
+
+    def _is_wanted(self, walker: Walker, direction: str) -> bool:
+        rule = self._rule
+        return rule.direction in (None, direction) and walker.has_measures(rule.limits, self._scale)
+
+    def _announce_crossing(self, walker: Walker, direction: str) -> None:
+        if walker.has_label(self._rule.limits):
+            self._announce(self._crossing(walker, direction))
+
+    def _crossing(self, walker: Walker, direction: str) -> RuleEvent:
+        return RuleEvent("line.crossed", self._rule.name, walker.track, direction)
+
+
+def _has_crossed(walker: Walker, path: _Path) -> bool:
+    """Judged by what there is, as no more may be seen."""
+    debounce = path.debounce
+    if debounce is None or (debounce.sightings == 1 and walker.was_cut):
+        return False
+    walked_over = path.touches <= MAX_TOUCHES and debounce.depth_px > 0
+    return walked_over or debounce.depth_px > resting_margin_px(walker.margin_px)

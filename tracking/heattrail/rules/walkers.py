@@ -17,6 +17,8 @@ MIN_MARGIN_PX = 4.0  # more than the smallest boxes jitter
 SIDE_SMOOTHING_S = 1.0  # a stride
 HOLD_S = 0.2  # a box that is cut short or merged for a moment is back by then
 REST_S, REST_MARGINS = 2.0, 1 / 3  # one that stops inside the margin counts after a while
+# As long as a detected track is remembered. A seeded one may be searched for without end.
+FORGET_S = 10.0
 RECENT_SIGHTINGS = 5  # limits apply to their median, which two bad frames cannot move
 # Whole-pixel boxes would stand exactly on whole-pixel lines and corners, which have no side.
 _NUDGE_X, _NUDGE_Y = math.pi * 1e-7, math.e * 1e-7
@@ -50,8 +52,12 @@ class Walker:
 
     def passes(self, limits: Limits, scale: float) -> bool:
         """`scale` is that of the frame over the picture that the limits refer to."""
-        if limits.labels and (self.track.label or "").casefold() not in limits.labels:
-            return False
+        return self.has_label(limits) and self.has_measures(limits, scale)
+
+    def has_label(self, limits: Limits) -> bool:
+        return not limits.labels or (self.track.label or "").casefold() in limits.labels
+
+    def has_measures(self, limits: Limits, scale: float) -> bool:
         sizes_px = [max(track.box.w, track.box.h) / scale for track in self._recent]
         temps_c = [track.temp_max_c for track in self._recent if track.temp_max_c is not None]
         return _within(sizes_px, limits.min_size_px, limits.max_size_px) and _within(
@@ -60,7 +66,7 @@ class Walker:
 
 
 @dataclass(slots=True)
-class Doubt:
+class Debounce:
     """A track is seen on the far side of a boundary, and may yet prove to be swaying."""
 
     since_s: float

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
+from heattrail.rules.inputs import RuleInputs
 from heattrail.rules.kinds import Rule
 from heattrail.rules.results import RuleEvent, RuleState
 from heattrail.rules.shapes import Point, Size
@@ -21,13 +23,22 @@ class Watch:
         self._announce, self._drawn_on = announce, rule.size
         self._scale = 1.0
         self._reach = [-math.inf, math.inf, -math.inf, math.inf]  # left, right, top, bottom
+        self._fitted_to: Size | None = None
+        self._fps_is_assumed = False
         self.state = RuleState(rule, rule.points)
+        self.misfit: str | None = None  # why the rule is out of action
+        self.problem: str | None = None  # why it cannot fire just now
 
-    def fit(self, size: Size | None) -> None:
-        """Scale to frames of this size; None while there are no pictures."""
-        rule, size = self.state.rule, size or self._drawn_on
-        if size is not None:
-            self._drawn_on = self._drawn_on or size
+    def adapt(self, inputs: RuleInputs) -> None:
+        """Judge the rule anew, and scale it to the frames."""
+        rule, size = self.state.rule, inputs.size or self._drawn_on
+        as_drawn = replace(inputs, size=self._drawn_on or size)
+        self.misfit, self.problem = as_drawn.misfit(rule), as_drawn.problem(rule)
+        self._fps_is_assumed = inputs.fps_is_assumed
+        if self.misfit:
+            return
+        if size is not None and size != self._fitted_to:
+            self._drawn_on, self._fitted_to = self._drawn_on or size, size
             scale_x, scale_y = size[0] / self._drawn_on[0], size[1] / self._drawn_on[1]
             points = tuple((x * scale_x, y * scale_y) for x, y in rule.points)
             self._scale = math.sqrt(scale_x * scale_y)
@@ -35,8 +46,11 @@ class Watch:
                 *_reach([x for x, _ in points], size[0]),
                 *_reach([y for _, y in points], size[1]),
             ]
-            self.state = RuleState(rule, points, (), self.state.alarm_on, self.state.temp_c)
+            self.state = replace(self.state, points=points)
         self._prepare()
+
+    def tick(self, time_s: float) -> None:
+        """A frame's tracks have all been seen."""
 
     def see(self, walker: Walker) -> None:
         """The track was seen in this frame."""
@@ -46,6 +60,10 @@ class Watch:
 
     def forget(self, walker: Walker, reason: str) -> None:
         """The track has ended."""
+
+    def suspend(self, walker: Walker) -> None:
+        """The track has ended because the frames have stopped."""
+        self.forget(walker, "")
 
     def close(self, reason: str) -> None:
         """The rule has ended, and has forgotten every track."""

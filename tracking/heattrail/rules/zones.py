@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from heattrail.rules import shapes
 from heattrail.rules.kinds import Zone
-from heattrail.rules.results import RuleEvent
+from heattrail.rules.results import RuleEvent, ZoneVisit
 from heattrail.rules.shapes import Edge, Point
-from heattrail.rules.walkers import Doubt, Walker, resting_margin_px
+from heattrail.rules.walkers import FORGET_S, Debounce, Walker, resting_margin_px
 from heattrail.rules.watch import Announce, Watch
+from heattrail.tracks import Track
+
+# How far a visitor may be found from where an interruption left them, in their box's longer sides.
+REACH_SIDES, REACH_SIDES_S = 1.5, 1.5
 
 
 @dataclass(slots=True)
 class _Visit:
     inside: bool = False
-    doubt: Doubt | None = None
+    debounce: Debounce | None = None
     # Within `slack_px` of `anchor` it stays on its side, so most frames need no geometry.
     anchor: Point = (0.0, 0.0)
     slack_px: float = 0.0
@@ -24,7 +29,7 @@ class _Visit:
     deep_at: Point | None = None  # and well inside, while in doubt
     entered_s: float = 0.0
     inside_s: float = 0.0  # when it was last seen inside
-    announced: bool = False  # it has met the limits, and counts until it leaves
+    announced_id: int | None = None  # it has met the limits, and counts until it leaves
     dwelt: bool = False
 
 
@@ -33,6 +38,38 @@ class ZoneWatch(Watch):
         super().__init__(rule, announce)
         self._rule = rule
         self._visits: dict[int, _Visit] = {}
+        self._awaited: list[ZoneVisit] = []  # their tracks ended when the frames stopped
+        self._resumed_s: float | None = None
+
+    def open_visits(self, walkers: Mapping[int, Walker]) -> Iterator[ZoneVisit]:
+        yield from self._awaited
+        for track_id, visit in self._visits.items():
+            if visit.announced_id is not None:
+                yield self._record(walkers[track_id], visit)
+
+    def await_visitor(self, visit: ZoneVisit) -> None:
+        self._awaited.append(visit)
+        self._resumed_s = None
+        self._list_occupants()
+
+    def tick(self, time_s: float) -> None:
+        if not self._awaited:
+            return
+        if self._resumed_s is None:
+            self._resumed_s = time_s
+        if abs(time_s - self._resumed_s) >= FORGET_S:
+            self.close("not seen again")
+
+    def suspend(self, walker: Walker) -> None:
+        self.conclude(walker)
+        visit = self._visits.pop(walker.track.id, None)
+        if visit is not None and visit.announced_id is not None:
+            self.await_visitor(self._record(walker, visit))
+
+    def close(self, reason: str) -> None:
+        while self._awaited:
+            self._announce(self._awaited.pop(0).ending(reason, self._fps_is_assumed))
+        self._list_occupants()
 
     def _prepare(self) -> None:
         points = self.state.points
@@ -64,11 +101,11 @@ class ZoneWatch(Watch):
 
     def conclude(self, walker: Walker) -> None:
         visit = self._visits.get(walker.track.id)
-        if visit is None or visit.inside or (doubt := visit.doubt) is None:
+        if visit is None or visit.inside or (debounce := visit.debounce) is None:
             return
-        is_flicker = doubt.sightings == 1 and (walker.was_cut or visit.outside_at is None)
-        if doubt.depth_px > resting_margin_px(self._entry_margin_px(walker)) and not is_flicker:
-            self._enter(walker, visit, doubt)
+        is_flicker = debounce.sightings == 1 and (walker.was_cut or visit.outside_at is None)
+        if debounce.depth_px > resting_margin_px(self._entry_margin_px(walker)) and not is_flicker:
+            self._enter(walker, visit, debounce)
 
     def forget(self, walker: Walker, reason: str) -> None:
         self.conclude(walker)
@@ -82,52 +119,87 @@ class ZoneWatch(Watch):
         """Whether the foot is inside, which need not change the visit yet."""
         inside = shapes.encloses(self._outline, foot)
         depth_px = shapes.nearest(self._borders, foot)[0]
-        if visit.doubt and not inside and _went_through(visit, foot):
-            self._enter(walker, visit, visit.doubt)  # too fast to be held inside
+        if visit.debounce and not inside and _went_through(visit, foot):
+            self._enter(walker, visit, visit.debounce)  # too fast to be held inside
         if inside == visit.inside:
             visit.anchor, visit.slack_px = foot, depth_px
-            visit.doubt = visit.deep_at = None
+            visit.debounce = visit.deep_at = None
             return inside
         visit.slack_px = 0.0
-        doubt = visit.doubt = visit.doubt or Doubt(walker.seen_s)
+        debounce = visit.debounce = visit.debounce or Debounce(walker.seen_s)
         margin_px = self._entry_margin_px(walker) if inside else walker.margin_px
         if inside and depth_px > margin_px:
             visit.deep_at = foot
-        if doubt.is_over(depth_px, margin_px, walker.seen_s):
+        if debounce.is_over(depth_px, margin_px, walker.seen_s):
             if inside:
                 visit.inside_s = walker.seen_s
-                self._enter(walker, visit, doubt)
+                self._enter(walker, visit, debounce)
             else:
                 self._leave(walker, visit)
         return inside
 
-    def _enter(self, walker: Walker, visit: _Visit, doubt: Doubt) -> None:
-        visit.inside, visit.entered_s = True, doubt.since_s
-        visit.doubt = visit.deep_at = None
+    def _enter(self, walker: Walker, visit: _Visit, debounce: Debounce) -> None:
+        visit.inside, visit.entered_s = True, debounce.since_s
+        visit.debounce = visit.deep_at = None
         self._stay(walker, visit)
 
     def _stay(self, walker: Walker, visit: _Visit) -> None:
-        rule, track = self._rule, walker.track
-        if not visit.announced:
+        rule = self._rule
+        if visit.announced_id is None:
             if not walker.passes(rule.limits, self._scale):
                 return
-            visit.announced = True
-            self.state = replace(self.state, track_ids=(*self.state.track_ids, track.id))
-            self._announce(RuleEvent("zone.entered", rule.name, track))
+            if not self._take_over(walker, visit):
+                visit.announced_id = walker.track.id
+                self._announce(RuleEvent("zone.entered", rule.name, walker.track))
+            self._list_occupants()
         dwell_s = visit.inside_s - visit.entered_s
         if not visit.dwelt and rule.dwell_s is not None and dwell_s >= rule.dwell_s:
             visit.dwelt = True
+            track = self._record(walker, visit).track
             self._announce(RuleEvent("zone.dwell", rule.name, track, dwell_s=dwell_s))
 
+    def _take_over(self, walker: Walker, visit: _Visit) -> bool:
+        """A track that begins inside goes on with the nearest awaited visit that is in reach."""
+        if visit.outside_at is not None:
+            return False
+        near = [one for one in self._awaited if _is_in_reach(one, walker)]
+        if not near:
+            return False
+        earlier = min(near, key=lambda one: _distance_px(one.track, walker.track))
+        self._awaited.remove(earlier)
+        visit.announced_id, visit.dwelt = earlier.track.id, earlier.dwelt
+        # The second is earlier only if this engine's clock has started anew.
+        stayed_s = earlier.seen_s - earlier.entered_s
+        visit.entered_s = min(earlier.entered_s, visit.entered_s - stayed_s)
+        return True
+
     def _leave(self, walker: Walker, visit: _Visit, reason: str | None = None) -> None:
-        if visit.announced:
-            track, dwell_s = walker.track, visit.inside_s - visit.entered_s
-            others = tuple(other for other in self.state.track_ids if other != track.id)
-            self.state = replace(self.state, track_ids=others)
-            name = self._rule.name
-            self._announce(RuleEvent("zone.left", name, track, dwell_s=dwell_s, reason=reason))
-        visit.inside = visit.announced = visit.dwelt = False
-        visit.doubt = None
+        if visit.announced_id is not None:
+            self._announce(self._record(walker, visit).ending(reason, self._fps_is_assumed))
+        visit.inside = visit.dwelt = False
+        visit.debounce = visit.announced_id = None
+        self._list_occupants()
+
+    def _record(self, walker: Walker, visit: _Visit) -> ZoneVisit:
+        track = walker.track
+        if visit.announced_id is not None and visit.announced_id != track.id:
+            track = replace(track, id=visit.announced_id)
+        return ZoneVisit(self._rule.name, track, visit.entered_s, visit.inside_s, visit.dwelt)
+
+    def _list_occupants(self) -> None:
+        seen = [v.announced_id for v in self._visits.values() if v.announced_id is not None]
+        awaited = [visit.track.id for visit in self._awaited]
+        self.state = replace(self.state, track_ids=tuple(sorted(seen + awaited)))
+
+
+def _distance_px(one: Track, other: Track) -> float:
+    return math.dist(one.box.centre, other.box.centre)
+
+
+def _is_in_reach(visit: ZoneVisit, walker: Walker) -> bool:
+    sides = REACH_SIDES + REACH_SIDES_S * abs(walker.seen_s - visit.seen_s)
+    box = visit.track.box
+    return _distance_px(visit.track, walker.track) <= sides * max(box.w, box.h)
 
 
 def _went_through(visit: _Visit, foot: Point) -> bool:

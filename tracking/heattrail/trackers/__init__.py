@@ -30,6 +30,10 @@ def start_tracker(name: str, frame: Frame, box: Box, **options: Any) -> Tracker:
     """
     if name not in TRACKERS:
         raise InputError(f"There is no tracker {name!r}. Choose from {', '.join(TRACKERS)}.")
+    if not isinstance(frame, Frame):
+        raise InputError("A tracker starts on a frame. Give heattrail.Frame(pixels, time_s=0).")
+    if not isinstance(box, Box):
+        raise InputError(f"The seed {box!r} is no box. Give heattrail.Box(x, y, w, h).")
     box = seed_box(box, frame.width, frame.height)
     core = box.grown(-box.w / 6, -box.h / 6).region(frame.width, frame.height)
     if not np.isfinite(frame.levels(core)).any():

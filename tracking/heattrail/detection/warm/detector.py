@@ -29,6 +29,9 @@ class WarmDetector:
     seen inside the polygons of `ignore`.
     """
 
+    labels: tuple[str, ...] = ()
+    gives_blobs = True
+
     def __init__(
         self,
         *,

@@ -11,6 +11,7 @@ from heattrail.features import choose_feature
 from heattrail.frame import Frame
 from heattrail.geometry import Box
 from heattrail.scene_change import SceneChange, SceneWatcher
+from heattrail.shutter import Shutter
 from heattrail.trackers.base import COAST_S, MIN_SIDE_PX, Sightings
 from heattrail.trackers.fused import confidence as needed
 from heattrail.trackers.fused.appearance import Appearance, Match
@@ -25,8 +26,7 @@ from heattrail.tracks import Estimate, State
 TAKE_TURNS_BELOW_S = 0.05
 LOOK_ALIKES_EVERY_S = 0.5
 GAP_S = 0.25  # frames further apart than this are searched at once
-# Converters repeat frames to reach a rate. A raw picture that stands longer is a closed shutter.
-SHUTTER_FROM_S, SHUTTER_UNTIL_S = 0.5, 5.0
+SHUTTER_FROM_S = 0.5  # converters repeat frames for less than this, to reach a rate
 LEAST_IN_PICTURE_TO_SIZE = 0.9
 
 # The ground within reach of a missing target, in sides: at first, and more for each second.
@@ -59,15 +59,16 @@ class FusedTracker:
         self._zooms = itertools.cycle(RETURN_ZOOMS)
         self._misses = self._lessons = 0
         self._frozen_s, self._noted_s = 0.0, frame.time_s
-        self._has_sensor_noise = False
+        self._shutter = Shutter()
+        self._shutter.step(frame)
 
     def update(self, frame: Frame) -> Estimate:
         dt_s = self._sightings.advance(frame)
-        change = self._scene.step(frame, [self._course.last])
-        if change.repeated and not self._misses:
+        self._shutter.step(frame)
+        if self._shutter.is_repeat and not self._misses:
             return self._hold(dt_s)
         dt_s, self._frozen_s = dt_s + self._frozen_s, 0.0
-        self._allow_for(change, dt_s)
+        self._allow_for(self._scene.step(frame, [self._course.last]), dt_s)
 
         is_overdue = self._misses > 0 or dt_s > GAP_S
         expected = self._course.predicted if is_overdue else self._course.onward(dt_s)
@@ -92,12 +93,11 @@ class FusedTracker:
         last = self._sightings.last
         velocity = last.velocity_px_s if self._frozen_s < SHUTTER_FROM_S else (0.0, 0.0)
         estimate = self._sightings.seen(last.box, last.score, velocity)
-        if self._has_sensor_noise and SHUTTER_FROM_S <= self._frozen_s < SHUTTER_UNTIL_S:
+        if self._shutter.closed_s >= SHUTTER_FROM_S:
             return replace(estimate, state=State.COASTING)
         return estimate
 
     def _allow_for(self, change: SceneChange, dt_s: float) -> None:
-        self._has_sensor_noise = change.is_noisy
         self._course.advance(dt_s, change.shift_px)
         self._search.camera_moved(*change.shift_px)
         if self._sampler.is_absolute:

@@ -1,0 +1,95 @@
+"""Whether a rule can ever fire on what its source and its detector give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from heattrail.errors import InputError
+from heattrail.rules.kinds import Rule, TemperatureAlarm, TrackRule
+from heattrail.rules.shapes import Size
+
+
+@dataclass(frozen=True, slots=True)
+class RuleInputs:
+    """None stands for what is not known, and is given the benefit of the doubt."""
+
+    size: Size | None = None
+    radiometric: bool | None = None
+    highest_c: float | None = None  # where the source saturates
+    fps_is_assumed: bool = False
+    labels: tuple[str, ...] | None = None  # all that a track can have
+    has_tracks: bool = True  # there is a detector or a seeded track
+
+    def check(self, rules: Iterable[Rule]) -> None:
+        """Refuses rules that could never fire."""
+        for rule in rules:
+            if misfit := self.misfit(rule):
+                raise InputError(misfit)
+
+    def problem(self, rule: Rule) -> str | None:
+        """Why the rule cannot fire as things stand."""
+        is_idle = isinstance(rule, TrackRule) and not self.has_tracks
+        idle = f"Rule {rule.name!r} has no tracks to watch. Switch a detector on, or seed a track."
+        return self.misfit(rule) or (idle if is_idle else None)
+
+    def misfit(self, rule: Rule) -> str | None:
+        cause = (
+            self._outside(rule)
+            or self._beyond_temperatures(rule)
+            or self._unknown_labels(rule)
+            or self._untimed(rule)
+        )
+        return cause and f"Rule {rule.name!r} {cause}."
+
+    def _outside(self, rule: Rule) -> str | None:
+        if (size := rule.size or self.size) is None:
+            return None
+        least_px = rule.limits.min_size_px if isinstance(rule, TrackRule) else None
+        if least_px is not None and least_px > max(size):
+            return (
+                f"has a min_size_px of {least_px:g}, and the picture is {size[0]}x{size[1]} px. "
+                "Lower it"
+            )
+        return rule.overhang(size)
+
+    def _beyond_temperatures(self, rule: Rule) -> str | None:
+        if rule.needs_temperatures and self.radiometric is False:
+            return (
+                "needs temperatures, and this source has none. Use a radiometric source or give "
+                "its calibration, or leave the temperature out"
+            )
+        if isinstance(rule, TemperatureAlarm):
+            field, least_c = "an above_c", rule.above_c
+        elif isinstance(rule, TrackRule) and rule.limits.min_temp_c is not None:
+            field, least_c = "a min_temp_c", rule.limits.min_temp_c
+        else:
+            return None
+        if self.highest_c is None or least_c < self.highest_c:
+            return None
+        return (
+            f"has {field} of {least_c:g}, and this source reads no more than "
+            f"{self.highest_c:.1f} °C. Lower it, or set the camera to a higher range"
+        )
+
+    def _unknown_labels(self, rule: Rule) -> str | None:
+        wanted = rule.limits.labels if isinstance(rule, TrackRule) else ()
+        if not wanted or self.labels is None:
+            return None
+        if any(label.casefold() in wanted for label in self.labels):
+            return None
+        counts = f"counts only the labels {', '.join(wanted)}"
+        if self.labels:
+            return f"{counts}, and the detections have {', '.join(self.labels)}. Choose from those"
+        return (
+            f"{counts}, and these detections have none. Use a detector that names what it finds, "
+            "such as thermal, or leave labels out"
+        )
+
+    def _untimed(self, rule: Rule) -> str | None:
+        if not (self.fps_is_assumed and rule.timed_field):
+            return None
+        return (
+            f"has a {rule.timed_field}, and the source states no frame rate. Give the true one as "
+            "fps (--fps)"
+        )
