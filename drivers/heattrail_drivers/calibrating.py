@@ -22,9 +22,9 @@ from heattrail import (
 )
 from heattrail.arrays import Array
 from heattrail.radiometry import ZERO_C_IN_K, CountCalibration
-from heattrail_drivers.files.formats import open_reader
 from heattrail_drivers.files.location import Location
 from heattrail_drivers.files.reader import Constants, Picture
+from heattrail_drivers.formats import open_reader
 from heattrail_drivers.options import SCENE_OPTIONS, SourceOptions
 
 _READINGS = re.compile(r"[\d\s.,:+eE-]*[:,][\d\s.,:+eE-]*")

@@ -4,38 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from heattrail import InputError
 from heattrail_drivers.calibrating import calibration_file, load_constants
-from heattrail_drivers.files.formats import open_reader
+from heattrail_drivers.file_source import FileSource
 from heattrail_drivers.files.location import Location
-from heattrail_drivers.files.recording import Recording
 from heattrail_drivers.live.drivers import CAMERA_SCHEMES
 from heattrail_drivers.options import SourceOptions
 from heattrail_drivers.source import Source
 
-
-def _open_sim(url: str, options: SourceOptions) -> Source:
-    from heattrail_drivers.sim import open_sim
-
-    return open_sim(url, options)
-
-
-def _open_camera(url: str, options: SourceOptions) -> Source:
-    from heattrail_drivers.live.source import LiveSource
-
-    return LiveSource(url, options)
-
-
-# Each entry imports its driver when called, so that a worker loads only the one it uses.
-_SCHEMES: dict[str, Callable[[str, SourceOptions], Source]] = {
-    "sim": _open_sim,
-    **dict.fromkeys(CAMERA_SCHEMES, _open_camera),
-}
+_SCHEMES = ("sim", *CAMERA_SCHEMES)
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 
 
@@ -58,13 +39,19 @@ def open_source(
             )
         if scheme == "pipe" and confine_to is not None:
             raise InputError("A pipe:// source can be given only on the command line or in TOML.")
-        return _SCHEMES[scheme](scheme + text[len(scheme) :], _vetted(settings, confine_to))
-    reader = open_reader(Location(text, confine_to))
-    try:
-        return Recording(reader, settings, confine_to)
-    except BaseException:
-        reader.close()
-        raise
+        return _open_url(scheme + text[len(scheme) :], _vetted(settings, confine_to))
+    return FileSource(Location(text, confine_to), settings)
+
+
+def _open_url(url: str, options: SourceOptions) -> Source:
+    """A driver is imported when it is used, so that a worker loads only its own."""
+    if url.startswith("sim:"):
+        from heattrail_drivers.sim import open_sim
+
+        return open_sim(url, options)
+    from heattrail_drivers.live.source import LiveSource
+
+    return LiveSource(url, options)
 
 
 def _settings(options: dict[str, Any]) -> SourceOptions:

@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image, ImageOps
 
-from heattrail import InputError
+from heattrail import Frame, InputError
 from heattrail_drivers import open_source
+from heattrail_drivers.recorder import Recorder
 from support.flir_files import STARTED_AT, fff, info_record, radiometric_jpeg
 
 COUNTS = np.random.default_rng(0).integers(12_000, 29_000, (24, 32), dtype=np.uint16)
@@ -122,3 +124,67 @@ def test_a_picture_that_claims_a_huge_size_is_refused(tmp_path, side):
     (tmp_path / "a.png").write_bytes(content)
     with pytest.raises(InputError, match="limit"):
         open_source(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_is_turned_as_its_exif_says(tmp_path, orientation):
+    (exif := Image.Exif())[274] = orientation
+    for name in ("a.jpg", "a.png", "a.tif"):
+        Image.fromarray(GREY).save(tmp_path / name, exif=exif.tobytes())
+        with Image.open(tmp_path / name.replace("tif", "png")) as image:
+            shown = np.asarray(ImageOps.exif_transpose(image))
+        assert np.array_equal(frames_of(tmp_path / name)[0].pixels, shown)
+    jpeg, segment = radiometric_jpeg(fff(GREY.astype(np.uint16))), exif.tobytes()
+    head = struct.pack(">HH", 0xFFE1, len(segment) + 2)
+    (tmp_path / "flir.jpg").write_bytes(jpeg[:2] + head + segment + jpeg[2:])
+    assert np.array_equal(frames_of(tmp_path / "flir.jpg")[0].pixels, shown)
+
+
+@pytest.mark.parametrize("restarts", [0, 4])
+@pytest.mark.parametrize("colour", [False, True])
+def test_a_jpeg_may_lack_its_last_bytes_but_not_part_of_its_picture(tmp_path, restarts, colour):
+    pixels = cv2.resize(BGR if colour else GREY, (160, 120))
+    content = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_RST_INTERVAL, restarts])[1].tobytes()
+    (path := tmp_path / "a.jpg").write_bytes(content)
+    whole = frames_of(path)[0].pixels
+    for lacking, sound_rows in ((1, 120), (2, 120), (20, 110)):
+        path.write_bytes(content[:-lacking])
+        assert np.array_equal(frames_of(path)[0].pixels[:sound_rows], whole[:sound_rows])
+    path.write_bytes(content[: len(content) * 3 // 4])
+    with pytest.raises(InputError, match="end of its picture is missing"):
+        frames_of(path)
+
+
+def test_a_mid_grey_jpeg_without_its_end_marker_is_whole(tmp_path):
+    path = save(tmp_path / "a.jpg", np.full((24, 32), 128, np.uint8))
+    path.write_bytes(path.read_bytes()[:-2])
+    assert (frames_of(path)[0].pixels == 128).all()
+
+
+@pytest.mark.parametrize("inner", [".", "img1"])
+def test_a_motchallenge_folder_has_the_rate_of_its_seqinfo(tmp_path, inner):
+    for name in ("000001.png", "000002.png"):
+        save(tmp_path / "img1" / name, GREY)
+    (tmp_path / "seqinfo.ini").write_bytes(b"[Sequence]\r\nframeRate=12.5\r\n")
+    assert [frame.time_s for frame in frames_of(tmp_path / inner)] == [0, 0.08]
+
+
+def test_a_growing_folder_plays_on_once_its_new_picture_is_whole(tmp_path):
+    content = save(tmp_path / "1.png", GREY).read_bytes()
+    with open_source(tmp_path) as source:
+        (tmp_path / "2.png").write_bytes(content[:300])
+        assert not source.refresh()
+        (tmp_path / "2.png").write_bytes(content)
+        assert source.refresh()
+        assert [shot.decode().index for shot in source.shots(1)] == [1]
+
+
+def test_a_recording_plays_on_while_it_is_made_and_into_its_next_file(tmp_path):
+    with Recorder(tmp_path / "a.tiff", max_file_bytes=7000) as recorder:
+        recorder.add(Frame(COUNTS))
+        with open_source(tmp_path / "a.tiff") as source:
+            for index in range(1, 5):
+                recorder.add(Frame(COUNTS, index, index / 4))
+                assert source.refresh()
+                assert [shot.time_s for shot in source.shots(index)] == [index / 4]
+    assert len(recorder.files) == 3

@@ -78,3 +78,29 @@ def test_a_flir_file_saturates_where_its_camera_says():
 def test_raw_lepton_counts_do_not_pass_for_centikelvin():
     with pytest.raises(InputError, match="would be at -246 °C"):
         open_source(data("unlabelled/lepton_animal_counts.tiff"), scale=0.01)
+
+
+def frames_of(case, **options):
+    with open_source(data(f"cases/{case}"), **options) as source:
+        return source.info, list(source)
+
+
+@pytest.mark.parametrize(
+    ("case", "fps"),
+    [
+        ("bare_h264/cam.h264", 9),
+        ("stated_rate/rate.ome.tif", 9),
+        ("clock_names", 8),
+        ("dav/export.dav", 25),
+    ],
+)
+def test_other_programs_files_play_at_their_stated_rates(case, fps):
+    info, frames = frames_of(case)
+    assert (info.fps, info.fps_is_assumed) == (pytest.approx(fps), False)
+    assert [f.time_s for f in frames] == pytest.approx([k / fps for k in range(len(frames))])
+
+
+@pytest.mark.parametrize("name", ["zero.tif", "high.tif"])
+def test_a_mosaic_is_measured_without_its_empty_border(name):
+    _, (frame,) = frames_of(f"no_data/{name}", unit="celsius")
+    assert np.nanmean(frame.temperatures_c()) == pytest.approx(10.29, abs=0.005)

@@ -74,12 +74,43 @@ def test_doubles_become_float32_with_nan_where_there_is_no_reading(path):
     assert frame.temperatures_c()[0] == pytest.approx([26.85, np.nan], abs=1e-3, nan_ok=True)
 
 
-def test_the_imagej_frame_interval_is_the_true_time(path):
-    metadata = {"axes": "TYX", "finterval": 250, "tunit": "ms"}
-    tifffile.imwrite(path, STACK, imagej=True, metadata=metadata)
+@pytest.mark.parametrize(
+    ("dialect", "stated"),
+    [
+        ("imagej", {"finterval": 250, "tunit": "ms", "fps": 7}),
+        ("imagej", {"fps": 4}),
+        ("ome", {"TimeIncrement": 0.25}),
+        ("ome", {"TimeIncrement": 250_000, "TimeIncrementUnit": "µs"}),
+        ("ome", {"Plane": {"DeltaT": [5, 5.1, 5.2, 5.9, 6, 6.25]}}),
+    ],
+)
+def test_stated_times_are_the_true_ones(path, dialect, stated):
+    tifffile.imwrite(path, STACK, metadata={"axes": "TYX", **stated}, **{dialect: True})
     with open_source(path) as source:
         assert [shot.time_s for shot in source.shots(4)] == [1.0, 1.25]
-        assert source.info.fps == 4
+        assert source.info.fps == 4 and not source.info.fps_is_assumed
+
+
+@pytest.mark.parametrize(
+    ("dtype", "mark"),
+    [
+        (np.float32, "0"),
+        (np.float32, "3.4028235e+38"),
+        (np.float32, "-99.9"),
+        (np.float32, "nan"),
+        (np.float64, "-1.7976931348623157e+308"),
+        (np.int16, "255"),
+        (np.uint16, "0"),
+        (np.uint16, "65535"),
+    ],
+)
+def test_gdals_no_data_value_is_no_temperature(path, dtype, mark):
+    pixels = np.array([[float(mark), 20]]).astype(dtype)
+    tifffile.imwrite(path, pixels, extratags=[(42113, "s", 0, mark)])
+    options = {"scale": 1, "offset_c": 0} if dtype == np.uint16 else {"unit": "celsius"}
+    with open_source(path, **options) as source:
+        (frame,) = source
+    assert frame.temperatures_c()[0] == pytest.approx([np.nan, 20], nan_ok=True)
 
 
 def test_an_imagej_stack_over_4_gb_is_read_to_its_end(path):
@@ -134,7 +165,8 @@ def test_a_page_that_claims_a_huge_size_is_refused(path):
         open_source(path)
 
 
-def test_a_hyperstack_is_refused_and_not_played_interleaved(path):
-    tifffile.imwrite(path, STACK.reshape(3, 2, 24, 32), imagej=True, metadata={"axes": "TCYX"})
+@pytest.mark.parametrize("dialect", [{"imagej": True}, {"ome": True}])
+def test_a_hyperstack_is_refused_and_not_played_interleaved(path, dialect):
+    tifffile.imwrite(path, STACK.reshape(3, 2, 24, 32), metadata={"axes": "TCYX"}, **dialect)
     with pytest.raises(InputError, match="hyperstack"):
         open_source(path)

@@ -1,6 +1,7 @@
 import select
 import socket
 import struct
+import subprocess
 from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
@@ -10,6 +11,7 @@ import pytest
 
 from heattrail import InputError
 from heattrail_drivers import open_source
+from support.needs import program
 
 NOISE = np.random.default_rng(0).integers(0, 40, (48, 64, 3), dtype=np.uint8)
 CLIP = [np.roll(NOISE, k, axis=1) + np.uint8(3 * k) for k in range(60)]
@@ -20,20 +22,34 @@ KINDS = {
     "h264.ts": ("libx264", X264),
     "h264.avi": ("libx264", X264),
     "mpeg4.avi": ("mpeg4", {"g": "12"}),
-    "mpeg4.mov": ("mpeg4", {"g": "12", "bf": "2"}),
+    "mpeg4.mov": ("mpeg4", {"g": "12", "bf": "2", "qmin": "1", "qmax": "1"}),
     "mpeg2.mpg": ("mpeg2video", {"g": "12"}),
     "wmv2.wmv": ("wmv2", {"g": "12"}),
 }
 
 
-def write(path, pictures=CLIP, *, codec=None, times_ms=None, form="yuv420p", metadata=None):
-    codec, options = (codec, {}) if codec else KINDS[path.name]
+def write(
+    path,
+    pictures=CLIP,
+    *,
+    codec=None,
+    times_ms=None,
+    form="yuv420p",
+    metadata=None,
+    rate=25,
+    container=None,
+    aspect=None,
+    **options,
+):
+    codec, options = (codec, options) if codec else KINDS[path.name]
     index_first = {"movflags": "faststart"} if path.suffix in (".mp4", ".mov") else {}
-    with av.open(path, "w", container_options=index_first) as container:
+    with av.open(path, "w", format=container, container_options=index_first) as container:
         container.metadata.update(metadata or {})
-        stream = container.add_stream(codec, rate=25, options=dict(options))
+        stream = container.add_stream(codec, rate=rate, options=dict(options))
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = form
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = Fraction(aspect)
         if times_ms:
             stream.codec_context.time_base = Fraction(1, 1000)
         for k, pixels in enumerate(pictures):
@@ -109,12 +125,63 @@ def test_lossless_grey_keeps_its_counts_and_its_uneven_times(tmp_path, form, dty
     assert frames[3].recorded_at == datetime(2024, 5, 1, 12, tzinfo=UTC) + timedelta(seconds=1.5)
 
 
-@pytest.mark.parametrize(
-    ("name", "codec", "form"), [("a.h264", "libx264", "yuv420p"), ("a.mjpeg", "mjpeg", "yuvj420p")]
-)
-def test_a_bare_stream_has_no_times_and_gets_30_fps(tmp_path, name, codec, form):
-    with open_source(write(tmp_path / name, CLIP[:3], codec=codec, form=form)) as source:
+def test_a_bare_stream_that_states_no_rate_gets_30_fps_and_says_so(tmp_path):
+    path = write(tmp_path / "a.mjpeg", CLIP[:3], codec="mjpeg", form="yuvj420p")
+    with open_source(path) as source:
         assert [(f.time_s, f.recorded_at) for f in source] == [(k / 30, None) for k in range(3)]
+        assert source.info.fps_is_assumed
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "rate"),
+    [
+        ("h264", "libx264", Fraction(9)),
+        ("h264", "libx264", Fraction(30_000, 1001)),
+        ("hevc", "libx265", Fraction(15, 2)),
+        ("m4v", "mpeg4", Fraction(17, 2)),
+        ("mpeg2video", "mpeg2video", Fraction(24)),
+    ],
+)
+def test_a_bare_stream_plays_at_the_rate_that_it_states(tmp_path, container, codec, rate):
+    path = write(tmp_path / "bare", CLIP[:8], codec=codec, rate=rate, container=container)
+    with open_source(path) as source:
+        assert [f.time_s for f in source] == pytest.approx([k / rate for k in range(8)], abs=1e-4)
+        assert source.info.fps == pytest.approx(rate, rel=1e-4) and not source.info.fps_is_assumed
+
+
+# The display matrix's a, b, c and d.
+TURNS = [(1, 0, 0, 1), (0, 1, -1, 0), (-1, 0, 0, -1), (0, -1, 1, 0)]
+MIRRORS = [(-1, 0, 0, 1), (1, 0, 0, -1), (0, 1, 1, 0), (0, -1, -1, 0)]
+
+
+@pytest.mark.parametrize("matrix", TURNS + MIRRORS)
+def test_a_video_is_turned_as_ffmpeg_shows_it(tmp_path, matrix):
+    path = write(tmp_path / "a.mov", [NOISE[..., 0].copy()], codec="png", form="gray", aspect=2)
+    content = bytearray(path.read_bytes())
+    stored = (number << 16 for number in matrix)
+    struct.pack_into(">2i4x2i", content, content.index(b"tkhd") + 44, *stored)
+    path.write_bytes(content)
+    command = [program("ffmpeg"), "-v", "error", "-i", path, "-f", "rawvideo", "-"]
+    with open_source(path) as source:
+        (frame,) = source
+        assert frame.pixels.tobytes() == subprocess.check_output(command)
+        shape = (64, 48, 2) if matrix[0] else (48, 64, 0.5)
+        assert (source.info.width, source.info.height, source.info.pixel_aspect) == shape
+
+
+def test_a_dahua_export_plays_with_its_times(tmp_path):
+    """Each frame lies between a header, with the clock's second and millisecond, and a trailer."""
+    with av.open(write(tmp_path / "a.h264", codec="libx264", tune="zerolatency")) as bare:
+        packets = [(bytes(p), p.is_keyframe) for p in bare.demux() if p.size]
+    with (tmp_path / "a.dav").open("wb") as file:
+        for k, (data, is_key) in enumerate(packets):
+            date = 24 << 26 | 5 << 22 | 6 << 17 | k // 10
+            fields = (0xFD if is_key else 0xFC, k, len(data) + 40, date, k * 100, 8)
+            file.write(struct.pack("<4sB3xIIIHBx", b"DHAV", *fields))
+            file.write(bytes([0x80, 0, 8, 6, 0x81, 0, 8, 10]) + data)
+            file.write(struct.pack("<4sI", b"dhav", len(data) + 40))
+    with open_source(tmp_path / "a.dav") as source:
+        assert [f.time_s for f in source] == pytest.approx([k / 10 for k in range(60)])
 
 
 def test_a_video_that_claims_a_huge_size_is_refused(tmp_path):
@@ -168,3 +235,22 @@ def test_a_mov_whose_pictures_lie_in_another_file_is_refused(tmp_path):
         assert next(unguarded.decode()).width == 64
     with pytest.raises(InputError, match=r"pointer\.mov"):
         open_source(tmp_path / "pointer.mov")
+
+
+@pytest.mark.parametrize("name", ["h264.ts", "open-gop.mkv", "mpeg4.avi"])
+def test_a_growing_video_plays_on_without_a_frame_lost_or_repeated(tmp_path, name):
+    path = write(tmp_path / name, codec=KINDS[name][0], bf="0", g="4", qmax="3")
+    content = path.read_bytes()
+    with open_source(path) as source:
+        whole = [(frame.time_s, frame.pixels.tobytes()) for frame in source]
+    path.write_bytes(content[: len(content) // 2 | 1])
+    with open_source(path) as source:
+        frames = list(source)
+        assert not source.refresh()
+        for length in (len(content) * 3 // 4 | 1, len(content)):
+            with path.open("ab") as file:
+                file.write(content[file.tell() : length])
+            assert source.refresh()
+            frames += [shot.decode() for shot in source.shots(len(frames))]
+        assert not source.refresh() and source.count_frames() == 60
+    assert [(frame.time_s, frame.pixels.tobytes()) for frame in frames] == whole

@@ -1,22 +1,24 @@
-"""A folder of pictures, one frame each, in natural order."""
+"""A folder of pictures, one frame each, in time order."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from itertools import islice
 
-from natsort import natsorted, ns
-
 from heattrail import InputError
+from heattrail_drivers.clock_names import in_time_order
 from heattrail_drivers.files.faults import damaged
 from heattrail_drivers.files.location import Location
 from heattrail_drivers.files.reader import Entry, Picture, Reader
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".fff")
 _SUBFOLDERS = ("img", "img1")  # where OTB and MOTChallenge keep a sequence's pictures
+_FRAME_RATE = re.compile(rb"(?im)^\s*frameRate\s*=\s*([0-9]{1,4}(?:\.[0-9]{1,9})?)\s*$")
 
 
 class FolderReader(Reader):
@@ -25,32 +27,37 @@ class FolderReader(Reader):
     def __init__(self, folder: Location, open_file: Callable[[Location], Reader]) -> None:
         super().__init__(folder.name)
         self._open_file = open_file
-        self._folder, self._names = _find_pictures(folder)
+        self._folder, names = find_pictures(folder)
+        self._pictures = in_time_order(names)
         with closing(self._open(0)) as reader:
             self._timed = _only_entry(reader).stated_s is not None
             self.nominal_fps = reader.nominal_fps
+        self._stated_fps = _sequence_fps(self._folder)
 
     def entries(self, start: int = 0) -> Iterator[Entry]:
-        for index in range(len(self._names)):
+        for index, picture in enumerate(self._pictures):
+            read = partial(self._read, index)
             if self._timed:
                 with closing(self._open(index)) as reader:
                     entry = _only_entry(reader)
-                yield replace(entry, index=index, read=partial(self._read, index))
+                yield replace(entry, index=index, read=read)
+            elif self._stated_fps:
+                yield Entry(index, read, index / self._stated_fps)
             else:
-                yield Entry(index, partial(self._read, index))
+                yield Entry(index, read, picture.time_s, picture.recorded_at)
 
     def count(self) -> int:
-        return len(self._names)
+        return len(self._pictures)
 
     def close(self) -> None:
-        self._names = []
+        self._pictures = []
 
     def _samples(self) -> list[Entry]:
-        spread = {(len(self._names) - 1) * quarter // 4 for quarter in range(1, 5)} - {0}
+        spread = {(len(self._pictures) - 1) * quarter // 4 for quarter in range(1, 5)} - {0}
         return [Entry(index, partial(self._read, index)) for index in sorted(spread)]
 
     def _open(self, index: int) -> Reader:
-        return self._open_file(self._folder.child(self._names[index]))
+        return self._open_file(self._folder.child(self._pictures[index].name))
 
     def _read(self, index: int) -> Picture:
         with closing(self._open(index)) as reader:
@@ -69,7 +76,7 @@ def _only_entry(reader: Reader) -> Entry:
     return entries[0]
 
 
-def _find_pictures(folder: Location) -> tuple[Location, list[str]]:
+def find_pictures(folder: Location) -> tuple[Location, list[str]]:
     listed = folder.list_folder()
     if names := _pictures(listed):
         return folder, names
@@ -83,6 +90,14 @@ def _find_pictures(folder: Location) -> tuple[Location, list[str]]:
 
 
 def _pictures(names: list[str]) -> list[str]:
-    # The plain sort settles ties, such as 1.png and 01.png, the same way on every disk.
-    found = sorted(n for n in names if n.lower().endswith(_SUFFIXES) and not n.startswith("."))
-    return natsorted(found, key=lambda name: name.rpartition(".")[0], alg=ns.IGNORECASE)
+    return [name for name in names if name.lower().endswith(_SUFFIXES) and name[0] != "."]
+
+
+def _sequence_fps(pictures: Location) -> Fraction | None:
+    """MOTChallenge states the rate of the pictures in img1/ beside that folder."""
+    sequence, name = pictures.split()
+    if name == "img1":
+        with suppress(InputError), closing(sequence.child("seqinfo.ini").open()) as blob:
+            if stated := _FRAME_RATE.search(blob.read(0, 4096)):
+                return Fraction(float(stated[1])) or None
+    return None

@@ -53,6 +53,7 @@ class Entry:
 class Reader(ABC):
     nominal_fps = DEFAULT_FPS  # paces the frames that have no usable time
     pixel_aspect = 1.0  # known once the first frame is read
+    is_growing = False  # then a cut at its end is no fault
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -105,7 +106,7 @@ class Reader(ABC):
             log.warning("%s %s", self.name, text)
 
     def _warn_cut_off(self, whole_frames: int) -> None:
-        if whole_frames:  # with none, there is an error instead
+        if whole_frames and not self.is_growing:  # with none, there is an error instead
             self._warn_once(f"is cut off. Its whole frames ({whole_frames}) are used.")
 
 

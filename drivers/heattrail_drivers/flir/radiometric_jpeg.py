@@ -5,16 +5,16 @@ from __future__ import annotations
 from heattrail_drivers.files.blob import Blob, MemoryBlob
 from heattrail_drivers.files.faults import damaged
 from heattrail_drivers.flir.container import read_container
-from heattrail_drivers.media.jpeg import segments
+from heattrail_drivers.media.jpeg import APP1, segments
 
-_APP1, _TAG = 0xE1, b"FLIR\0"
+_TAG = b"FLIR\0"
 
 
 def unwrap(jpeg: Blob) -> MemoryBlob | None:
     """None for a JPEG without counts: a plain one, or a FLIR camera's visible-light photo."""
     chunks, last = dict[int, bytes](), 0
     for marker, offset, length in segments(jpeg):
-        if marker == _APP1 and length >= 8 and jpeg.read(offset, len(_TAG)) == _TAG:
+        if marker == APP1 and length >= 8 and jpeg.read(offset, len(_TAG)) == _TAG:
             body = jpeg.read(offset, length)
             if len(body) < length:
                 raise damaged(jpeg.name, "it ends within its FLIR data")

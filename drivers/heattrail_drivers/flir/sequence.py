@@ -13,6 +13,7 @@ from heattrail_drivers.files.reader import Entry, Picture, Reader
 from heattrail_drivers.flir.camera_info import CameraInfo, read_camera_info
 from heattrail_drivers.flir.container import MAGIC, Record, read_container
 from heattrail_drivers.flir.image import is_whole, read_counts
+from heattrail_drivers.media.orientation import Orientation
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SCAN_BYTES = 1 << 16
@@ -21,9 +22,9 @@ _SCAN_BYTES = 1 << 16
 class FlirReader(Reader):
     """Steps from header to header, since the marker also occurs among the pixels."""
 
-    def __init__(self, blob: Blob) -> None:
+    def __init__(self, blob: Blob, orientation: Orientation | None = None) -> None:
         super().__init__(blob.name)
-        self._blob = blob
+        self._blob, self._orientation = blob, orientation or Orientation()
         if (first := self._frame_at(0)) is None:
             raise damaged(self.name, "its first frame lacks a whole thermal picture or calibration")
         self.nominal_fps = float(first[1].nominal_fps or self.nominal_fps)
@@ -48,7 +49,8 @@ class FlirReader(Reader):
         self._blob.close()
 
     def _read(self, image: Record, info: CameraInfo) -> Picture:
-        return Picture(self.name, read_counts(self._blob, image), info.constants, info.model)
+        counts = self._orientation.apply(read_counts(self._blob, image))
+        return Picture(self.name, counts, info.constants, info.model)
 
     def _frame_at(self, position: int) -> tuple[Record, CameraInfo, int] | None:
         """A whole frame's picture and settings, and where to look for the next frame."""

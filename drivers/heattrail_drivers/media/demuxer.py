@@ -16,7 +16,7 @@ from heattrail_drivers.source import MAX_PIXELS
 # Only formats that hold their own pictures: no playlist, script or session description. Should
 # one still name another file, as MOV can, there is no protocol to open it with.
 _CONFINED = {
-    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,nut,mxf,dv,ivf,gif,"
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,nut,mxf,dv,ivf,gif,dhav,"
     "yuv4mpegpipe,h264,hevc,m4v,mpegvideo,mjpeg,jpeg_pipe",
     "protocol_whitelist": "none",
 }

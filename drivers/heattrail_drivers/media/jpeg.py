@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from heattrail_drivers.files.blob import Blob
 
+APP1, RESTART_INTERVAL = 0xE1, 0xDD
 _START_OF_SCAN, _END_OF_IMAGE = 0xDA, 0xD9
 _START_OF_FRAME = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
 _MAX_SEGMENTS = 4096
@@ -34,3 +35,10 @@ def claimed_shape(blob: Blob) -> tuple[int, int, int] | None:
         if marker in _START_OF_FRAME and len(body := blob.read(offset, 6)) == 6:
             return struct.unpack(">xHHB", body)
     return None
+
+
+def exif_of(blob: Blob) -> bytes:
+    for marker, offset, length in segments(blob):
+        if marker == APP1 and blob.read(offset, 4) == b"Exif":
+            return blob.read(offset, length)
+    return b""

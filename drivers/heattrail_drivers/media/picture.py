@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from collections.abc import Iterator
 
@@ -11,8 +12,10 @@ from PIL import Image, ImageFile
 from heattrail import InputError
 from heattrail.arrays import Array
 from heattrail_drivers.files.blob import Blob
-from heattrail_drivers.files.faults import check_size, decoding
+from heattrail_drivers.files.faults import check_size, damaged, decoding
 from heattrail_drivers.files.reader import Entry, Picture, Reader
+from heattrail_drivers.media.jpeg import RESTART_INTERVAL, segments
+from heattrail_drivers.media.orientation import Orientation
 from heattrail_drivers.media.pixels import grey_or_bgr
 from heattrail_drivers.source import MAX_PIXELS
 
@@ -20,6 +23,8 @@ from heattrail_drivers.source import MAX_PIXELS
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "WEBP")
+_BLOCK_PX, _MAX_LOST_SHARE = 16, 0.05
+_JPEG_END = b"\xff\xd9"
 _PLAIN_JPEG = (
     "This JPEG holds no FLIR data, so it has no temperatures. Saving a picture again removes "
     "that data, and DJI's own format (H20T, XT S) is not read. Use the camera's original file, "
@@ -44,7 +49,9 @@ class PictureReader(Reader):
             is_jpeg = image.format in ("JPEG", "MPO")
             if not is_jpeg and getattr(image, "is_animated", False):
                 raise InputError(f"{self.name} is an animation. Convert it to a video or a folder.")
-            pixels = grey_or_bgr(self._decode(image))
+            pixels = grey_or_bgr(self._decode_jpeg(image) if is_jpeg else self._decode(image))
+            if exif := image.info.get("exif"):
+                pixels = Orientation.from_exif(exif).apply(pixels)
         return Picture(self.name, pixels, note=_PLAIN_JPEG if is_jpeg else None)
 
     def _open(self) -> ImageFile.ImageFile:
@@ -68,4 +75,31 @@ class PictureReader(Reader):
                 return np.ndarray(shape, ">u2", self._blob.read(offset, 2 * shape[0] * shape[1]))
             numbers = self._blob.read(offset, 16 * shape[0] * shape[1]).split()
             return np.fromiter(map(int, numbers), np.uint16).reshape(shape)
-        return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+        return _grey_or_rgb(image)
+
+    def _decode_jpeg(self, image: ImageFile.ImageFile) -> Array:
+        """Some cameras leave out the last bytes. They may cost part of the last row of blocks."""
+        try:
+            return _grey_or_rgb(image)
+        except OSError:
+            data = self._blob.read(0, self._blob.size)
+
+        def ended_with(filling: bytes) -> Array:
+            with Image.open(io.BytesIO(data + filling + _JPEG_END), formats=["JPEG"]) as mended:
+                return _grey_or_rgb(mended)
+
+        # A block without data comes out mid-grey, and one with made-up data does not, unless
+        # the decoder waits for a restart marker.
+        pixels = ended_with(b"")
+        spare_px = int(_MAX_LOST_SHARE * image.height * image.width / _BLOCK_PX)
+        left = max(image.width - spare_px - _BLOCK_PX, 0)
+        needed = np.s_[-1, left : left + 8]
+        if (pixels[needed] == 128).all():
+            restarts = any(marker == RESTART_INTERVAL for marker, _, _ in segments(self._blob))
+            if restarts or (ended_with(b"Z" * pixels.size)[needed] != 128).any():
+                raise damaged(self.name, "the end of its picture is missing")
+        return pixels
+
+
+def _grey_or_rgb(image: Image.Image) -> Array:
+    return np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))

@@ -8,20 +8,24 @@ import math
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from itertools import islice
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
 
 from heattrail import InputError
 from heattrail.arrays import Array
+from heattrail.radiometry.calibration import COUNT_LEVELS
 from heattrail_drivers.files.blob import Blob, MemoryBlob
 from heattrail_drivers.files.faults import check_size, damaged, decoding
 from heattrail_drivers.files.reader import Entry, Picture, Reader
 from heattrail_drivers.media.jpeg import claimed_shape
+from heattrail_drivers.media.orientation import ORIENTATION_TAG, Orientation
 from heattrail_drivers.media.pixels import grey_or_bgr
 
 # Their remarks on a damaged file would stand beside our own one line.
@@ -36,7 +40,7 @@ _COMPRESSIONS = {
     for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "ZSTD", "LZMA", "JPEG")
 }
 _SECONDS = {"sec": 1, "s": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60, "hr": 3600}
-_SECONDS |= {"second": 1, "seconds": 1, "h": 3600, "hour": 3600}
+_SECONDS |= {"second": 1, "seconds": 1, "h": 3600, "hour": 3600, "µs": 1e-6, "ns": 1e-9}
 
 
 class TiffReader(Reader):
@@ -48,9 +52,17 @@ class TiffReader(Reader):
             self._first = self._tiff.pages.first
             self._check(self._first)
             imagej = self._tiff.imagej_metadata or {}
-            self._interval_s = _frame_interval_s(imagej)
+            ome = _ome_pixels(self._first.description)
+            self._interval_s = _frame_interval_s(imagej, ome)
+            self._times_s = _plane_times_s(ome)
+            self._no_data = _number(self._first.tags.valueof("GDAL_NODATA"))
+            self._orientation = Orientation.from_tag(self._first.tags.valueof(ORIENTATION_TAG))
+            lengths = [imagej.get(axis, 1) for axis in ("channels", "slices", "frames")]
+            if ome is not None:
+                lengths = [int(ome.get(f"Size{axis}", 1)) for axis in "CZT"]
+                lengths[0] = max(lengths[0] // self._first.samplesperpixel, 1)
             self._block_frames = self._count_block(imagej)
-        if sum(imagej.get(axis, 1) != 1 for axis in ("channels", "slices", "frames")) > 1:
+        if sum(length != 1 for length in lengths) > 1:
             raise InputError(
                 f"{self.name} is a hyperstack, whose pages are not one series in time. "
                 "Save one channel and slice of it."
@@ -82,6 +94,8 @@ class TiffReader(Reader):
         self._blob.close()
 
     def _entry(self, index: int, read: partial[Picture]) -> Entry:
+        if index < len(self._times_s):
+            return Entry(index, read, self._times_s[index])
         return Entry(index, read, None if self._interval_s is None else index * self._interval_s)
 
     def _count_block(self, imagej: dict[str, Any]) -> int:
@@ -185,11 +199,55 @@ class TiffReader(Reader):
                 pixels = ~pixels
         model = page.tags.valueof("Model")
         camera = model if model and isinstance(model, str) else None
-        return Picture(self.name, grey_or_bgr(pixels), camera=camera)
+        pixels = self._orientation.apply(pixels)
+        picture = Picture(self.name, grey_or_bgr(pixels), camera=camera)
+        if picture.pixels.dtype == np.uint16:
+            is_count = self._no_data is not None and 0 <= self._no_data < COUNT_LEVELS
+            return replace(
+                picture,
+                max_count=2**page.bitspersample - 1 if page.bitspersample < 16 else None,
+                no_data_count=int(self._no_data or 0) if is_count else None,
+            )
+        if picture.pixels.dtype == np.float32 and self._no_data is not None:
+            with np.errstate(over="ignore"):
+                picture.pixels[picture.pixels == np.float32(self._no_data)] = np.nan
+        return picture
 
 
-def _frame_interval_s(imagej: dict[str, Any]) -> Fraction | None:
-    interval, unit_s = imagej.get("finterval"), _SECONDS.get(imagej.get("tunit", "sec"))
-    if isinstance(interval, int | float) and unit_s and 1e-5 < interval * unit_s < 1e7:
-        return Fraction(interval * unit_s)
+def _number(text: Any) -> float | None:
+    try:
+        return float(text)
+    except (TypeError, ValueError):
+        return None
+
+
+def _ome_pixels(description: str) -> ElementTree.Element | None:
+    """The element that describes the first image of an OME-TIFF."""
+    with suppress(ElementTree.ParseError):
+        if "<OME" in description:
+            return ElementTree.fromstring(description).find("{*}Image/{*}Pixels")
     return None
+
+
+def _seconds(value: Any, unit: str) -> Fraction | None:
+    number = _number(value)
+    if number is None or not math.isfinite(number) or unit not in _SECONDS:
+        return None
+    return Fraction(number * _SECONDS[unit])
+
+
+def _frame_interval_s(imagej: dict[str, Any], ome: ElementTree.Element | None) -> Fraction | None:
+    stated = [_seconds(imagej.get("finterval"), imagej.get("tunit", "s"))]
+    if ome is not None:
+        stated.append(_seconds(ome.get("TimeIncrement"), ome.get("TimeIncrementUnit", "s")))
+    if fps := _number(imagej.get("fps")):
+        stated.append(_seconds(1 / fps, "s"))
+    return next((seconds for seconds in stated if seconds and 1e-5 < seconds < 1e7), None)
+
+
+def _plane_times_s(ome: ElementTree.Element | None) -> list[Fraction]:
+    """Empty unless each plane has a time, later than the one before."""
+    planes = [] if ome is None else ome.findall("{*}Plane")
+    stated = (_seconds(plane.get("DeltaT"), plane.get("DeltaTUnit", "s")) for plane in planes)
+    times_s = sorted({seconds for seconds in stated if seconds is not None})
+    return times_s if len(times_s) == len(planes) > 1 else []

@@ -22,9 +22,12 @@ from heattrail_drivers.files.blob import Blob
 from heattrail_drivers.files.faults import decoding
 from heattrail_drivers.files.reader import Entry, Picture, Reader
 from heattrail_drivers.media.demuxer import Demuxer
+from heattrail_drivers.media.orientation import Orientation
 
 _MAX_REORDER = 32  # how far from its place in time a codec may store a frame
 _RATE_FRAMES = 300
+_MAX_CODED_FPS = 240  # a bare stream that states more states its clock, and no rate
+_MAX_ASPECT = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,17 +42,23 @@ class VideoReader(Reader):
         self._blob, self._reformatter = blob, VideoReformatter()
         with closing(Demuxer(blob)) as demuxer, decoding(self.name, "the video"):
             container, stream = demuxer.container, demuxer.stream
-            # FFmpeg makes up times for a bare stream.
-            bare = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
-            self._tick_s = None if bare or "pipe" in container.format.name else stream.time_base
+            form, flags = container.format.name, av.format.Flags(container.format.flags)
+            # FFmpeg makes up times for a bare stream. Only MPEG-4's frames carry their own.
+            bare = "pipe" in form or (av.format.Flags.no_timestamps in flags and form != "m4v")
+            self._tick_s = None if bare else stream.time_base
             rate = stream.average_rate or stream.guessed_rate
             if self._tick_s and rate and 0.001 <= rate <= 10_000:
                 self.nominal_fps = float(rate)
+            coded = stream.codec_context.framerate
+            self._coded_fps = coded if bare and coded and 0.001 <= coded <= _MAX_CODED_FPS else None
+            self.nominal_fps = float(self._coded_fps or self.nominal_fps)
+            self._stored_aspect = float(stream.sample_aspect_ratio or 1)
             self._reorders = bool(stream.codec_context.has_b_frames)
             # AVI stores no display times, so FFmpeg's are wrong where frames are reordered.
             self._by_arrival = container.format.name == "avi" and self._reorders
             self._created_at = _creation_time(container.metadata | stream.metadata)
         self._first_s: Fraction | None = None  # known once frame 0 is decoded
+        self._orientation = Orientation()
 
     def entries(self, start: int = 0) -> Iterator[Entry]:
         key = self._key_frame_before(start)
@@ -144,8 +153,11 @@ class VideoReader(Reader):
     def _entry(self, index: int, frame: av.VideoFrame) -> Entry:
         tick = frame.dts if self._by_arrival else frame.pts
         stated_s = None if tick is None or not self._tick_s else tick * self._tick_s
+        if self._coded_fps:
+            stated_s = index / self._coded_fps
         if index == 0:
             self._first_s = stated_s
+            self._learn_display(frame)
         recorded_at = None
         if self._created_at is not None:
             after_s = index / self.nominal_fps
@@ -154,6 +166,13 @@ class VideoReader(Reader):
             with suppress(OverflowError):
                 recorded_at = self._created_at + timedelta(seconds=after_s)
         return Entry(index, partial(self._picture, frame), stated_s, recorded_at)
+
+    def _learn_display(self, first: av.VideoFrame) -> None:
+        with decoding(self.name, "its rotation"):
+            if matrix := first.side_data.get("DISPLAYMATRIX"):
+                self._orientation = Orientation.from_display_matrix(bytes(matrix))
+        if 1 / _MAX_ASPECT <= (aspect := self._stored_aspect) <= _MAX_ASPECT:
+            self.pixel_aspect = 1 / aspect if self._orientation.transposes else aspect
 
     def _picture(self, frame: av.VideoFrame) -> Picture:
         with decoding(self.name, "a frame"):
@@ -166,7 +185,9 @@ class VideoReader(Reader):
                 form = form[:-2] + "le"  # the same depth, so that counts are not rescaled
             pixels = self._reformatter.reformat(frame, format=form, threads=1).to_ndarray()
             # The decoder predicts later frames from its own buffer.
-            return Picture(self.name, pixels.copy())
+            pixels = self._orientation.apply(pixels.copy())
+            bits = frame.format.components[0].bits
+            return Picture(self.name, pixels, max_count=2**bits - 1 if 8 < bits < 16 else None)
 
 
 def _creation_time(metadata: dict[str, str]) -> datetime | None:

@@ -105,6 +105,7 @@ class LinearCalibration(CountCalibration):
         return counts * self.kelvin_per_count + (self.offset_c + ZERO_C_IN_K)
 
 
+_HOTTEST_READING_C = 5000.0
 # celsius = (value − zero) × step
 _UNITS = {"celsius": (0.0, 1.0), "kelvin": (ZERO_C_IN_K, 1.0), "fahrenheit": (32.0, 5 / 9)}
 
@@ -123,6 +124,6 @@ class UnitCalibration(Calibration):
     def to_celsius(self, pixels: Array) -> Array:
         zero, step = _UNITS[self.unit]
         celsius = (pixels - np.float32(zero)) * np.float32(step)
-        # Mosaics mark missing data with values such as −9999, which are no temperature.
-        real = np.isfinite(celsius) & (celsius >= -ZERO_C_IN_K)
+        # Mosaics mark missing data with values such as −9999 or 3.4e38, which are no temperature.
+        real = (celsius > -ZERO_C_IN_K) & (celsius < _HOTTEST_READING_C)
         return np.where(real, celsius, np.float32(np.nan))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -13,18 +13,30 @@ import numpy as np
 from heattrail import Frame, InputError
 from heattrail.arrays import Array
 from heattrail_drivers.calibrating import Calibrator
-from heattrail_drivers.files.reader import Entry, Picture, Reader
+from heattrail_drivers.files.location import Location
+from heattrail_drivers.files.reader import Entry, Picture
 from heattrail_drivers.files.timeline import Timeline
+from heattrail_drivers.formats import extent, open_reader
 from heattrail_drivers.options import SourceOptions
 from heattrail_drivers.source import Shot, Source, SourceInfo
 
 _DEPTHS = {1: "8-bit", 2: "16-bit", 4: "float"}
 
 
-class Recording(Source):
-    def __init__(self, reader: Reader, options: SourceOptions, confine_to: Path | None) -> None:
-        self._reader, self._fps = reader, options.fps
+class FileSource(Source):
+    def __init__(self, location: Location, options: SourceOptions) -> None:
+        self._location, self._fps = location, options.fps
+        self._extent = extent(location)
+        self._reader = open_reader(location)
         self._count: int | None = None
+        try:
+            self._begin(options)
+        except BaseException:
+            self.close()
+            raise
+
+    def _begin(self, options: SourceOptions) -> None:
+        reader, confine_to = self._reader, self._location.confine_to
         first = reader.first()
         self._kind = _kind(first)
         self._color = reader.is_color(first)
@@ -55,6 +67,24 @@ class Recording(Source):
         if self._count is None:
             self._count = self._reader.count()
         return self._count
+
+    def refresh(self) -> bool:
+        with suppress(InputError), ExitStack() as unless_grown:
+            if (now := extent(self._location)) == self._extent:
+                return False
+            reader = unless_grown.enter_context(closing(open_reader(self._location)))
+            reader.is_growing = True
+            if (count := reader.count()) > self.count_frames():
+                # A picture that is still being written fails here, and is tried again.
+                for entry in reader.entries(count - 1):
+                    if entry.index == count - 1:
+                        entry.read()
+                unless_grown.pop_all()
+                self._reader.close()
+                self._reader, self._count = reader, count
+            self._extent = now
+            return self._reader is reader
+        return False
 
     def close(self) -> None:
         self._reader.close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import closing, suppress
 from functools import partial
 
 from heattrail import InputError
@@ -12,6 +13,8 @@ from heattrail_drivers.files.reader import Reader
 from heattrail_drivers.flir.container import MAGIC
 from heattrail_drivers.flir.radiometric_jpeg import unwrap
 from heattrail_drivers.flir.sequence import FlirReader
+from heattrail_drivers.media.jpeg import exif_of
+from heattrail_drivers.media.orientation import Orientation
 from heattrail_drivers.recorder.header import is_recording
 from heattrail_drivers.recorder.replay import ReplayReader
 
@@ -25,6 +28,21 @@ def open_reader(location: Location) -> Reader:
 
         return FolderReader(location, partial(_open_file, in_folder=True))
     return _open_file(location)
+
+
+def extent(location: Location) -> int:
+    """A number that changes as a recording grows, and costs little to find."""
+    if location.is_folder():
+        from heattrail_drivers.files.folder import find_pictures
+
+        return len(find_pictures(location)[1])
+    size = location.size()
+    folder, name = location.followed().split()
+    if name.lower().endswith((".tif", ".tiff")):
+        with suppress(InputError):  # a file may be readable where its folder is not
+            stem = re.sub(r"(\.part[0-9]+)?\.\w+$", ".part", name)
+            size += sum(folder.child(n).size() for n in folder.list_folder() if n.startswith(stem))
+    return size
 
 
 def _open_file(location: Location, *, in_folder: bool = False) -> Reader:
@@ -61,8 +79,8 @@ def _reader(blob: Blob) -> Reader:
 
         return TiffReader(blob)
     if head.startswith(b"\xff\xd8\xff") and (wrapped := unwrap(blob)):
-        blob.close()
-        return FlirReader(wrapped)
+        with closing(blob):
+            return FlirReader(wrapped, Orientation.from_exif(exif_of(blob)))
     # Only its name tells a bare MJPEG stream from a JPEG with further pictures attached.
     if _PICTURE.match(head) and not blob.name.lower().endswith((".mjpg", ".mjpeg")):
         from heattrail_drivers.media.picture import PictureReader
