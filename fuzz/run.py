@@ -36,7 +36,7 @@ COUNTS = np.arange(32, dtype=np.uint16).reshape(rtsp_parsers.HEIGHT, rtsp_parser
 def rtsp_seeds():
     challenge = b'WWW-Authenticate: Digest realm="a", nonce="b", qop="auth", algorithm=MD5'
     yield b"RTSP/1.0 401 No\r\nCSeq: 1\r\n%b\r\nWWW-Authenticate: Basic\r\n\r\n" % challenge
-    yield b"RTSP/1.0 200 OK\r\nContent-Length: 3\r\n\r\nv=0$\0\0\2abOPTIONS * RTSP/1.0\r\n\r\n"
+    yield b"RTSP/1.0 200 OK\r\nContent-Length: 3\r\n\r\nv=0$\0\0\2\x80bOPTIONS * RTSP/1.0\r\n\r\n"
     yield b"RTSP/1.0 302 Found\nLocation: rtsp://admin:%b@a/b?pwd=c\n\n" % rtsp.PASSWORD.encode()
 
 

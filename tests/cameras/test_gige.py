@@ -19,7 +19,7 @@ from heattrail_drivers.live.gige import stream
 from heattrail_drivers.live.gige.byte_order import evident_order
 from support import gige_features as xml
 from support.gige import FakeCamera, is_ramp
-from support.gige_features import A700, AX5, GENERIC
+from support.gige_features import A35, A700, AX5, GENERIC
 from support.network import loopback_only
 
 MODEL, EXPOSURE_US, TRIGGER, PACKET_SIZE, PACKET_DELAY = 0x68, 0x120, 0x300, 0xD04, 0xD08
@@ -101,6 +101,24 @@ def test_an_ax5s_signal_follows_its_planck_constants(features, query):
     assert kelvin == pytest.approx(1428 / np.log(366545 / (signal + 342) + 1))
 
 
+def test_an_a35s_signal_follows_the_settings_in_its_registers():
+    def signal(celsius):
+        return 366_545 / (np.exp(1428.7 / (celsius + 273.15)) - 1.9) - 342.5
+
+    celsius, emissivity, window, air = np.array([0.0, 50, 120]), 0.75, 0.875, 0.9375
+    leaving = emissivity * signal(celsius) + (1 - emissivity) * signal(-10.5)
+    counts = window * (air * leaving + (1 - air) * signal(-5)) + (1 - window) * signal(35.25)
+    found = facts(A35, "output=signal")
+    kelvin = FlirCalibration(**dict(found.constants)).kelvin(counts)
+    assert kelvin - 273.15 == pytest.approx(celsius, abs=1e-3)
+    assert found.max_count == 16_383
+
+
+def test_a_rate_that_the_camera_marks_as_unavailable_is_refused():
+    with pytest.raises(InputError, match=r"It lists 25, 30\."):
+        facts(A35, "frame_rate=60")
+
+
 def test_an_a700s_signal_follows_its_constants_and_its_emissivity():
     constants, signal = facts(A700, "output=Signal").constants, np.array([22000.0, 40000])
     reflected = 22474.88 / (np.exp(1520 / 293.15) - 1.05)
@@ -114,6 +132,11 @@ def test_an_a700s_signal_follows_its_constants_and_its_emissivity():
     [
         (A700 | {"J1": None}, "output=signal", "does not state its Planck"),
         (A700 | xml.GAIN_IN_THOUSANDTHS, "output=signal", "cannot be read exactly"),
+        (
+            A700 | xml.converted("ReflectedTemperature", "Other", 2000, xml.ROUNDED_KELVIN),
+            "output=signal",
+            "ReflectedTemperature that cannot be read",
+        ),
         (A700 | {"R": 0.0}, "output=signal", "impossible"),
         (A700 | {"IRFormat": xml.stuck("TemperatureLinear10mK")}, "output=signal", "refuses"),
         (AX5 | {"TemperatureLinearResolution": None}, "", "does not state the step"),
@@ -244,20 +267,20 @@ def test_probe_describes_a_camera_and_leaves_it_as_it_was():
     assert report["takes_ffc"] and "QueryCase" in report["features"] and "problem" not in report
 
 
-@pytest.mark.parametrize(
-    ("features", "model", "cause"),
-    [
-        (GENERIC | {"PixelFormat": xml.pixel_formats(Mono8=xml.MONO8)}, b"Eye", "offers Mono8"),
-        (GENERIC, b"Xsc Series", "A67xx"),
-    ],
-)
-def test_an_unusable_camera_is_refused_for_good(features, model, cause):
-    with FakeCamera(features) as fake:
-        fake.write(MODEL, model.ljust(32, b"\0"))
-        assert cause in gige.probe(Address.parse(fake.url))["problem"]
-        with pytest.raises(InputError, match=cause) as refusal:
+def test_an_unusable_camera_is_refused_for_good():
+    with FakeCamera(GENERIC | {"PixelFormat": xml.pixel_formats(Mono8=xml.MONO8)}) as fake:
+        assert "offers Mono8" in gige.probe(Address.parse(fake.url))["problem"]
+        with pytest.raises(InputError, match="offers Mono8") as refusal:
             opened(fake)
     assert not isinstance(refusal.value, CameraDown)
+
+
+def test_a_cooled_flir_camera_streams_without_its_header_row():
+    with FakeCamera(GENERIC, size=(160, 129)) as fake:
+        fake.write(MODEL, b"Xsc Series".ljust(32, b"\0"))
+        with opened(fake) as camera:
+            counts = camera.grab(2).pixels
+    assert counts.shape == (128, 160) and is_ramp(counts)
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,17 @@
 """What flir:// and rtsp:// share: failures, logins and staying with one server."""
 
+import re
 import select
 import socket
+import struct
 import traceback
 
 import numpy as np
 import pytest
 
 from heattrail import InputError
-from heattrail_drivers.live.camera import CameraDown
+from heattrail_drivers import CameraDown, LoginRefused
+from heattrail_drivers.live.rtsp import client, session
 from support.commands import refusal
 from support.network import loopback_only
 from support.rtsp import (
@@ -58,11 +61,101 @@ def test_an_awkward_password_logs_in_raw_or_encoded(login, password):
         assert_no_password(repr(server.requests))
 
 
-@pytest.mark.parametrize(("login", "cause"), [("", "wants a login"), ("a:b@", "refuses the login")])
-def test_a_missing_or_wrong_login_is_for_the_user_to_fix(login, cause):
-    with raw_camera(FRAMES, login="Digest") as server, pytest.raises(InputError, match=cause) as e:
-        opened(f"flir://{login}127.0.0.1:{server.port}")
+def logins(server):
+    return sum("Authorization" in headers for _, _, headers in server.requests)
+
+
+def test_a_missing_login_is_for_the_user_to_fix():
+    with (
+        raw_camera(FRAMES, login="Digest") as server,
+        pytest.raises(InputError, match="wants a") as e,
+    ):
+        opened(server)
     assert not isinstance(e.value, CameraDown)
+
+
+@both_schemes
+@pytest.mark.parametrize("login", ["Basic", "Digest"])
+def test_a_wrong_password_is_sent_once(scheme, login):
+    with raw_camera(FRAMES, login=login) as server, pytest.raises(LoginRefused, match="password"):
+        opened(f"{scheme}://admin:wrong@127.0.0.1:{server.port}")
+    assert logins(server) == 1
+
+
+@pytest.mark.parametrize("says_stale", [True, False])
+def test_a_new_nonce_is_answered(says_stale):
+    def sdp(at):
+        server.nonce = "n2"
+        return flir_sdp(at, (32, 24))
+
+    with (
+        raw_camera(FRAMES, login="Digest", sdp=sdp, says_stale=says_stale) as server,
+        opened(f"flir://admin:{PASSWORD}@127.0.0.1:{server.port}") as camera,
+    ):
+        grabs(camera, 1)
+
+
+def test_keep_alives_stop_sending_a_password_that_has_changed(monkeypatch):
+    monkeypatch.setattr(session, "_KEEP_ALIVE_S", 0.02)
+    with (
+        raw_camera(FRAMES, login="Digest") as server,
+        opened(f"flir://admin:{PASSWORD}@127.0.0.1:{server.port}") as camera,
+    ):
+        server.password = "new"
+        server.requests.clear()
+        while len(server.requests) < 10:
+            grabs(camera, 1)
+    assert 1 <= logins(server) <= 3
+
+
+def test_a_camera_may_take_seconds_to_describe_itself():
+    with raw_camera(FRAMES, delays_s={"DESCRIBE": 4.5}) as server, opened(server) as camera:
+        grabs(camera, 1)
+
+
+@pytest.mark.parametrize("stray", [b"\0", b"$", b"R", b"$\0\xff\xff\0", b"\xffRT\n\nPLAY $"])
+def test_stray_bytes_between_packets_cost_no_frame(stray):
+    with raw_camera(FRAMES, stray=stray, speed=10) as server, opened(server) as camera:
+        assert np.array_equal([grab.pixels for grab in grabs(camera, 4)], [*FRAMES, *FRAMES])
+    assert camera.incomplete_frames == 0
+
+
+@pytest.mark.parametrize("transport", ["tcp", "udp"])
+def test_receiver_reports_name_the_sender_and_count_its_losses(transport, monkeypatch):
+    monkeypatch.setattr(session, "_FIRST_REPORT_S", 0)
+    monkeypatch.setattr(session, "_REPORT_EVERY_S", 0.02)
+    with (
+        raw_camera(FRAMES, speed=10, tamper=lambda k, p: p[1:] if k == 1 else p) as server,
+        opened(f"{server}?transport={transport}") as camera,
+    ):
+        grabs(camera, 30)
+        seen = len(server.reports)
+        while len(server.reports) < seen + 3:
+            grabs(camera, 1)
+    head, sender, lost, highest = struct.unpack_from(">4s4xIxxHI", server.reports[-1])
+    assert (head, sender, lost) == (b"\x81\xc9\0\7", 7, 1)
+    assert highest > 65_536  # the numbers began at 65,500
+
+
+@pytest.mark.parametrize(
+    ("base", "whole", "own", "path"),
+    [
+        ("", "*", "?ctype=video", "/live?ctype=video"),
+        ("", "*", "/trackID=1", "/live/trackID=1"),
+        ("", "*", "trackID=1", "/live/trackID=1"),
+        ("/other/", "*", "trackID=1", "/other/trackID=1"),
+        ("rtsp://127.0.0.1/a?b=c", "*", "trackID=1", "/a?b=c/trackID=1"),
+        ("/other/", "rtsp://127.0.0.1/whole", "trackID=1", "/whole/trackID=1"),
+        ("/other/", "*", "", "/other/"),
+    ],
+)
+def test_control_urls_resolve_as_cameras_expect(base, whole, own, path):
+    sdp = re.sub("a=control:.*", f"a=control:{own}", flir_sdp("", (32, 24)))
+    sdp = sdp.replace("m=video", f"a=control:{whole}\nm=video")
+    head = f"RTSP/1.0 200 OK\r\nContent-Base: {base}\r\nContent-Length: {len(sdp)}\r\n\r\n"
+    with raw_camera(FRAMES, replies={"DESCRIBE": (head + sdp).encode()}) as server:
+        opened(f"{server}/live").thing.close()
+    assert server.requests[2][:2] == ("SETUP", f"rtsp://127.0.0.1:{server.port}{path}")
 
 
 @both_schemes
@@ -151,7 +244,8 @@ def test_a_bad_reply_is_refused_with_its_cause(reply, cause):
         opened(server)
 
 
-def test_a_server_that_never_answers_is_given_up_on():
+def test_a_server_that_never_answers_is_given_up_on(monkeypatch):
+    monkeypatch.setattr(client, "_GREETING_S", 0.3)
     with raw_camera(FRAMES, answering=False) as server, pytest.raises(CameraDown, match="answer"):
         opened(server)
 

@@ -50,6 +50,7 @@ def received(packets, shape, patience=0):
 
 @given(st.lists(st.tuples(st.binary(max_size=40), st.binary(max_size=40))), st.integers(1, 50))
 def test_replies_and_packets_come_apart_however_the_bytes_are_cut(pairs, step):
+    pairs = [(body, b"\x80" + packet) for body, packet in pairs]
     data = b"".join(
         b"RTSP/1.0 200 OK\r\nX: a\r\n b\r\ncontent-LENGTH: %d\r\n\r\n%b" % (len(body), body)
         + b"OPTIONS * RTSP/1.0\n\n"
@@ -62,7 +63,7 @@ def test_replies_and_packets_come_apart_however_the_bytes_are_cut(pairs, step):
     assert packets == [(2, packet) for _, packet in pairs]
 
 
-@given(damaged(REPLY + b"$\0\0\1a" + REPLY) | st.binary())
+@given(damaged(REPLY + b"$\0\0\1\x80" + REPLY) | st.binary())
 def test_any_reply_is_read_or_refused(data):
     check_rtsp(data)
 

@@ -109,6 +109,31 @@ def test_after_damage_frames_are_dropped_and_counted_up_to_a_key_frame(damage):
     assert server.requests[2][1] == f"rtsp://127.0.0.1:{server.port}/a?channel=1/track1"
 
 
+def in_pieces(unit):
+    """H.264's FU-A."""
+    head, kind = bytes([unit[0] & 0xE0 | 28]), unit[0] & 0x1F
+    return [head + bytes([0x80 | kind]) + unit[1:50], head + bytes([0x40 | kind]) + unit[50:]]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "pack"),
+    [
+        ("H264", lambda units: [b"\0\0\0\1" + unit for unit in units]),
+        ("H264", lambda units: [b"\0\0\1".join(units)]),
+        ("H264", lambda units: in_pieces(b"\0\0\0\1".join(units))),
+        ("H264", lambda units: in_pieces(b"\0\0\0\1".join([b"", *units]))),
+        ("H265", lambda units: [b"\0\0\0\1".join(units)]),
+    ],
+)
+def test_start_codes_inside_a_payload_are_read(encoding, pack):
+    units = encoded(PICTURES, f"libx{encoding[1:]}")
+    with (
+        stand_in(list(map(pack, units)), encoding) as server,
+        opened(f"rtsp://127.0.0.1:{server.port}") as camera,
+    ):
+        assert [index_of(grab.pixels) for grab in grabs(camera, COUNT)] == list(range(COUNT))
+
+
 @pytest.mark.parametrize(
     ("pixel_format", "shape"), [("yuv420p", (96, 160, 3)), ("gray", (96, 160))]
 )

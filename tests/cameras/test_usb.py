@@ -8,6 +8,7 @@ import pytest
 import tifffile
 
 from heattrail import InputError
+from heattrail_drivers import open_source
 from heattrail_drivers.live import usb
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
@@ -103,6 +104,22 @@ def test_a_colour_picture_has_no_temperatures(machine):
         assert np.array_equal(camera.grab(2).pixels, picture)
     assert machine.captures[0].mode == ("YUYV", (640, 480))
     assert camera.facts.scale is None and "flir://" in camera.facts.note
+
+
+@pytest.mark.parametrize("gives_bytes", [False, True])
+def test_a_p2_pro_gives_the_counts_of_its_lower_half(machine, gives_bytes):
+    machine.gives_bytes = gives_bytes
+    counts = np.random.default_rng(0).integers(18_700, 19_000, (192, 256), np.uint16)
+    counts[5, 7] = round(310.15 * 64)
+    stacked = np.vstack([np.full_like(counts, 0x8050), counts])
+    formats = {"YUYV": [(256, 192), (256, 384)]}
+    machine.plug("0bda:5830", "USB Camera", {0: formats}, [np.full_like(stacked, 0x8000), stacked])
+    with open_source("usb://0") as source:
+        frame = next(iter(source))
+    assert np.array_equal(frame.pixels, counts)
+    assert frame.temperatures_c()[5, 7] == pytest.approx(37, abs=1 / 64)
+    with opened("usb://0?format=color") as camera:
+        assert camera.grab(2).pixels.shape == (192, 256, 3) and camera.facts.scale is None
 
 
 def test_colour_and_a_size_can_be_chosen(machine):

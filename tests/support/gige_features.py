@@ -86,6 +86,33 @@ AX5 = GENERIC | {
     "O": -342.0,
 }
 
+
+def converted(feature, register, stored, formula):
+    """A float that a formula makes of a whole number, as a FLIR A35 describes its settings."""
+    return {
+        register: stored,
+        feature: '<Float Name="{name}"><pValue>{name}ValConv</pValue></Float>'
+        '<Converter Name="{name}ValConv"><FormulaTo>FROM</FormulaTo>'
+        f"<FormulaFrom>{formula}</FormulaFrom><pValue>{register}</pValue></Converter>",
+    }
+
+
+ROUNDED_KELVIN = "ROUND((TO &gt; 32767 ? TO - 65536 : TO) / 100, 0) + 273"
+A35 = AX5 | {
+    **converted("B", "BInternalReg", 1_428_700, "TO / 1000"),
+    **converted("F", "FInternalReg", 1900, "TO / 1000"),
+    **converted("O", "OInternalReg", -342_500, "TO * 0.001"),
+    **converted("ObjectEmissivity", "EmissInternalReg", 6144, "TO * 0.000122070312"),
+    **converted("WindowTransmission", "WindowTaoInternalReg", 7168, "TO * 0.000122070312"),
+    **converted("AtmosphericTransmission", "AtmTaoInternalReg", 7680, "TO * 0.000122070312"),
+    **converted("ReflectedTemperature", "ReflectedTempInternalReg", 65_536 - 1050, ROUNDED_KELVIN),
+    **converted("WindowTemperature", "WindowTempInternalReg", 3525, ROUNDED_KELVIN),
+    **converted("AtmosphericTemperature", "AtmTempInternalReg", -500, ROUNDED_KELVIN),
+    "SensorVideoStandard": ["NTSC30HZ", "PAL25Hz", "NTSC60HZ"],
+    "SensorVideoStandardNTSC60HZAvailExpr": '<IntSwissKnife Name="{name}"><Formula>1 = 4</Formula>'
+    "</IntSwissKnife>",
+}
+
 A700 = GENERIC | {
     "IRFormat": ["Radiometric", "TemperatureLinear100mK", "TemperatureLinear10mK"],
     "IRFrameRate": ["Rate30Hz", "Rate60Hz", "Rate15Hz", "Rate7Hz"],

@@ -87,6 +87,8 @@ class StandIn(str):
     sending: set to False, and frames stop while requests are still answered.
     requests: each request's (method, URL, headers).
     frames_sent: over all connections.
+    reports: the RTCP packets that have come.
+    nonce, password: what a Digest login has to use. An older nonce is called stale.
     """
 
 
@@ -108,7 +110,8 @@ def serving(payloads, fps, sdp, *, port=0, answering=True, payload_type=RAW_TYPE
         port = listener.getsockname()[1]
         camera = StandIn(f"flir://127.0.0.1:{port}")
         camera.port, camera.answering, camera.sending = port, answering, True
-        camera.requests, camera.frames_sent = [], 0
+        camera.requests, camera.frames_sent, camera.reports = [], 0, []
+        camera.nonce, camera.password = "n1", PASSWORD
         ended, viewers, lock = threading.Event(), [], threading.Lock()
 
         def accept():
@@ -149,32 +152,61 @@ class _Viewer(threading.Thread):
         timeout_s=60,  # it hangs up on a viewer that is silent for longer
         tamper=None,  # (frame index, packets) -> the packets to send
         replies=None,  # method -> the bytes to answer with
+        delays_s=None,  # method -> how long its answer takes
+        stray=b"",  # sent after each interleaved packet
+        says_stale=True,
     ):
         super().__init__(daemon=True)
         self.connection, self.camera, self.frames, self.lock = connection, camera, frames, lock
         self.fps, self.sdp, self.loop, self.speed = fps, sdp, loop, speed
         self.transports, self.login, self.timeout_s = transports, login, timeout_s
         self.tamper, self.replies = tamper, replies or {}
+        self.delays_s, self.stray, self.says_stale = delays_s or {}, stray, says_stale
         self.udp_port = self.due_s = None
+        self.known_ports = set()
         self.index, self.number = 0, 65_500  # the number and the time stamp both wrap early
 
     def run(self):
-        self.udp = socket.socket(type=socket.SOCK_DGRAM)
+        self.udp, self.rtcp = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
+        for each in (self.udp, self.rtcp):
+            each.bind(("127.0.0.1", 0))
         held, heard_s = b"", time.monotonic()
-        with self.connection, self.udp, contextlib.suppress(OSError):
+        with self.connection, self.udp, self.rtcp, contextlib.suppress(OSError):
             self.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while time.monotonic() - heard_s < self.timeout_s or not self.camera.answering:
                 wait_s = 0.1 if self.due_s is None else max(self.due_s - time.monotonic(), 0)
-                if select.select([self.connection], [], [], wait_s)[0]:
+                ready = select.select([self.connection, self.rtcp], [], [], wait_s)[0]
+                if self.rtcp in ready:
+                    self.camera.reports.append(self.rtcp.recv(2048))
+                elif ready:
                     if not (data := self.connection.recv(4096)):
                         return
-                    *requests, held = (held + data).split(b"\r\n\r\n")
-                    for request in requests:
-                        heard_s = time.monotonic()
-                        self._answer(request.decode())
+                    held, heard_s = self._take(held + data, heard_s)
                 elif self.due_s is not None:
                     self.due_s += 1 / self.fps / self.speed
                     self._send_frame()
+
+    def _take(self, held, heard_s):
+        """What is left of the bytes, and when the last request came."""
+        while True:
+            if held.startswith(b"$"):
+                if len(held) < (end := 4 + int.from_bytes(held[2:4])):
+                    return held, heard_s
+                assert held[1] == 1
+                self.camera.reports.append(held[4:end])
+                held = held[end:]
+            elif b"\r\n\r\n" in held:
+                request, held = held.split(b"\r\n\r\n", 1)
+                heard_s = time.monotonic()
+                self._answer(request.decode())
+            else:
+                return held, heard_s
+
+    def _is_firewall_open(self):
+        """As a router would, it lets datagrams out only to a port that has sent one."""
+        while select.select([self.udp], [], [], 0)[0]:
+            self.known_ports.add(self.udp.recvfrom(2048)[1][1])
+        return self.udp_port in self.known_ports
 
     def _send_frame(self):
         index, self.index = self.index, self.index + 1
@@ -185,14 +217,16 @@ class _Viewer(threading.Thread):
         frame = self.frames[index % len(self.frames)]
         with self.lock:
             frame.stamp(self.number, 2**32 - 5000 + round(index * 90_000 / self.fps))
-            packets = frame.packets() if self.tamper or self.udp_port else None
+            packets = frame.packets() if self.tamper or self.udp_port or self.stray else None
             framed = frame.data.tobytes()
         self.number += len(frame.bounds) - 1
-        if self.tamper:
-            packets = self.tamper(index, packets)
-            framed = b"".join(struct.pack(">cBH", b"$", 0, len(p)) + p for p in packets)
+        if self.tamper or self.stray:
+            packets = self.tamper(index, packets) if self.tamper else packets
+            framed = b"".join(
+                struct.pack(">cBH", b"$", 0, len(p)) + p + self.stray for p in packets
+            )
         if self.udp_port:
-            for packet in packets:
+            for packet in packets if self._is_firewall_open() else ():
                 self.udp.sendto(packet, ("127.0.0.1", self.udp_port))
         else:
             self.connection.sendall(framed)
@@ -205,13 +239,18 @@ class _Viewer(threading.Thread):
         self.camera.requests.append((method, url, headers))
         if not self.camera.answering:
             return
-        if self._is_let_in(method, url, headers.get("Authorization", "")):
+        time.sleep(self.delays_s.get(method, 0))
+        given = headers.get("Authorization", "")
+        is_stale = self.login == "Digest" and f'nonce="{self.camera.nonce}"' not in given
+        is_right = self._is_let_in(method, url, given)
+        if is_right and not is_stale:
             if method in self.replies:
                 self.connection.sendall(self.replies[method])
                 return
             status, fields, body = self._respond(method, headers)
         else:
-            challenge = f'{self.login} realm="ir", nonce="n1", qop="auth,auth-int"'
+            challenge = f'{self.login} realm="ir", nonce="{self.camera.nonce}", qop="auth,auth-int"'
+            challenge += ", stale=TRUE" * (is_right and self.says_stale)
             status, fields, body = 401, {"WWW-Authenticate": challenge}, ""
         fields |= {"CSeq": headers["CSeq"], "Content-Length": len(body.encode())}
         head = "".join(f"{name}: {value}\r\n" for name, value in fields.items())
@@ -228,9 +267,16 @@ class _Viewer(threading.Thread):
                 return 461, {}, ""
             self.udp_port = ports and int(ports[1])
             session = f"s1;timeout={self.timeout_s}"
-            return 200, {"Session": session, "Transport": headers["Transport"]}, ""
+            own = f";server_port={self.udp.getsockname()[1]}-{self.rtcp.getsockname()[1]}"
+            return (
+                200,
+                {"Session": session, "Transport": headers["Transport"] + own * bool(ports)},
+                "",
+            )
         if headers.get("Session") != "s1":
             return 454, {}, ""
+        if method == "PLAY" and "Range" not in headers:  # as Parrot's server does
+            return 400, {}, ""
         if method in ("PLAY", "TEARDOWN"):
             self.due_s = time.monotonic() if method == "PLAY" else None
         return 200, {}, ""
@@ -240,8 +286,10 @@ class _Viewer(threading.Thread):
             wanted = "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
             return self.login is None or given == wanted
         fields = dict(re.findall(r'(\w+)="?([^",]*)', given))
-        salt = f"n1:{fields.get('nc')}:{fields.get('cnonce')}:auth"
-        wanted = _md5(f"{_md5(f'admin:ir:{PASSWORD}')}:{salt}:{_md5(f'{method}:{url}')}")
+        salt = f"{fields.get('nonce')}:{fields.get('nc')}:{fields.get('cnonce')}:auth"
+        wanted = _md5(
+            f"{_md5(f'admin:ir:{self.camera.password}')}:{salt}:{_md5(f'{method}:{url}')}"
+        )
         return fields.get("response") == wanted
 
 

@@ -101,10 +101,14 @@ class Capture:
         if frame is HANG or frame is None:
             return False, None
         self._settings[cv2.CAP_PROP_POS_MSEC] = self.get(cv2.CAP_PROP_POS_MSEC) + 111
+        if self.mode[0] == "YUYV" and frame.dtype == np.uint16:  # two bytes a pixel, as sent
+            frame = frame.astype("<u2")[..., None].view(np.uint8)
+            if self.get(cv2.CAP_PROP_CONVERT_RGB):
+                return True, cv2.cvtColor(frame, cv2.COLOR_YUV2BGR_YUYV)
         if frame.dtype == np.uint16 and self.get(cv2.CAP_PROP_CONVERT_RGB):
             return True, np.dstack([(frame >> 8).astype(np.uint8)] * 3)
         if self._machine.gives_bytes:
-            return True, np.frombuffer(frame.astype("<u2").tobytes(), np.uint8)[None]
+            return True, np.frombuffer(frame.tobytes(), np.uint8)[None]
         return True, frame.copy()
 
     def release(self):

@@ -9,12 +9,12 @@ from functools import partial
 import numpy as np
 
 from heattrail import Frame, InputError, LinearCalibration
+from heattrail.shutter import Shutter
 from heattrail_drivers.calibrating import Calibrator
 from heattrail_drivers.files.reader import Picture
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
 from heattrail_drivers.live.drivers import driver_for
-from heattrail_drivers.live.flat_field import FlatFieldWatcher
 from heattrail_drivers.live.intake import Arrival, Intake
 from heattrail_drivers.options import SourceOptions
 from heattrail_drivers.source import DEFAULT_FPS, Shot, Source, SourceInfo
@@ -48,7 +48,7 @@ class LiveSource(Source):
             raise CameraDown(f"{self._name} ended before its first whole frame.") from None
         self._first: Arrival | None = first
         self._before, self._time_s = first, 0.0
-        self._flat_field = FlatFieldWatcher()
+        self._shutter = Shutter()
         facts, pixels = self._camera.facts, first.grab.pixels
         given = options.radiometry.keys()
         if facts.scale is not None and (unusable := sorted(given - {"scale", "offset_c"})):
@@ -94,11 +94,13 @@ class LiveSource(Source):
             if (pixels.shape, pixels.dtype) != (before.shape, before.dtype):
                 raise CameraDown(f"{self._name} changed the size or kind of its frames.")
             time_s = self._advance(arrival)
-            in_ffc = pixels.dtype == np.uint16 and self._flat_field.step(pixels, time_s)
+            in_ffc = arrival.grab.in_ffc
+            if pixels.dtype == np.uint16:
+                self._shutter.step(Frame(pixels, time_s=time_s))
+                in_ffc = in_ffc or self._shutter.is_correcting
             if arrival.index >= start:
                 calibration = self._calibrator.for_frame(replace(self._picture, pixels=pixels))
-                frame = partial(Frame, pixels, arrival.index, time_s, calibration)
-                decode = partial(frame, in_ffc=in_ffc or arrival.grab.in_ffc)
+                decode = partial(Frame, pixels, arrival.index, time_s, calibration, in_ffc=in_ffc)
                 yield Shot(arrival.index, time_s, decode, arrival.at)
 
     def count_frames(self) -> None:

@@ -44,7 +44,7 @@ class Device:
             self.link.disconnect()
 
     def has(self, feature: str) -> bool:
-        return self.link.has_feature(feature)
+        return self.link.has_feature(feature) and self._is_available(feature)
 
     def number(self, feature: str) -> float | None:
         if (value := _unless_refused(lambda: self.link.get_float(feature))) is not None:
@@ -56,10 +56,12 @@ class Device:
         return _unless_refused(lambda: self.link.get_string(feature))
 
     def entries(self, feature: str) -> list[str]:
-        return _unless_refused(lambda: self.link.enum_entries(feature)) or []
+        listed = _unless_refused(lambda: self.link.enum_entries(feature)) or []
+        return [entry for entry in listed if self._is_available(feature + entry)]
 
     def choose(self, feature: str, entry: str) -> bool:
-        return self._ensure(feature, entry, self.link.get_enum, self.link.set_enum)
+        is_offered = self.has(feature) and entry in self.entries(feature)
+        return is_offered and self._ensure(feature, entry, self.link.get_enum, self.link.set_enum)
 
     def set_integer(self, feature: str, value: int) -> bool:
         return self._ensure(feature, value, self.link.get_integer, self.link.set_integer)
@@ -70,6 +72,11 @@ class Device:
     def set_number(self, feature: str, value: float) -> None:
         """Cameras round it, so the caller reads it back."""
         self._ensure(feature, value, self.link.get_float, self.link.set_float)
+
+    def _is_available(self, name: str) -> bool:
+        """telegenicam ignores availability. FLIR's descriptions name its nodes by a pattern."""
+        flags = filter(self.link.has_feature, (f"{name}AvailExpr", f"{name}ImplExpr"))
+        return all(self.number(flag) != 0 for flag in flags)
 
     def _ensure(
         self,

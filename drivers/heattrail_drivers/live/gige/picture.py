@@ -22,13 +22,14 @@ def is_ax5(device: Device) -> bool:
     )
 
 
+def has_header_row(device: Device) -> bool:
+    """FLIR's cooled cameras send one row more than their sensor has, with the frame's data."""
+    is_cooled = re.search(r"\bA67\d\d|Xsc ?Series", device.info.model) is not None
+    return is_cooled and (device.number("Height") or 0) % 2 == 1
+
+
 def usable_format(device: Device) -> str:
     """Changes nothing. Raises InputError for a camera that cannot be used."""
-    if re.search(r"\bA67\d\d|Xsc Series", device.info.model):
-        raise InputError(
-            f"{device.name} is of FLIR's A67xx or X series, which streams only through FLIR's "
-            "own software. Send its frames to pipe://."
-        )
     offered = device.entries("PixelFormat")
     for name in ("Mono14", "Mono16") if is_ax5(device) else ("Mono16", "Mono14"):
         if name in offered:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from heattrail import FlirCalibration, InputError
 from heattrail.radiometry.calibration import ZERO_C_IN_K
 from heattrail_drivers.live.camera import CameraFacts
@@ -30,14 +32,35 @@ _SCENE_KELVIN = {
     "ExtOpticsTemperature": "window_c",
     "WindowTemperature": "window_c",
 }
+# An Ax5 describes these by formulas that telegenicam divides as integers or cannot parse.
+# For each: the register behind it, and that register's units in one of the feature's.
+_AX5_REGISTERS = {
+    "B": ("BInternalReg", 1000),
+    "F": ("FInternalReg", 1000),
+    "O": ("OInternalReg", 1000),
+    "ObjectEmissivity": ("EmissInternalReg", 8192),
+    "WindowTransmission": ("WindowTaoInternalReg", 8192),
+    "AtmosphericTransmission": ("AtmTaoInternalReg", 8192),
+    "ReflectedTemperature": ("ReflectedTempInternalReg", 100),
+    "WindowTemperature": ("WindowTempInternalReg", 100),
+    "AtmosphericTemperature": ("AtmTempInternalReg", 100),
+}
+_FARTHEST_M = 100_000.0
+
+
+class _Unreadable(Exception):
+    """The camera has this feature, and gives no value for it."""
 
 
 def switch_on(device: Device, output: str) -> CameraFacts:
     """Linear output is the camera's own reckoning. Its signal lets us apply another emissivity."""
-    if is_ax5(device):
-        return _ax5(device, output)
-    if device.has("IRFormat"):
-        return _a_series(device, output)
+    try:
+        if is_ax5(device):
+            return _ax5(device, output)
+        if device.has("IRFormat"):
+            return _a_series(device, output)
+    except _Unreadable as feature:
+        return _unknown(f"has a setting {feature} that cannot be read")
     return _unknown("names no radiometric mode that heattrail knows")
 
 
@@ -54,7 +77,7 @@ def _ax5(device: Device, output: str) -> CameraFacts:
         return _linear(device.text(resolution))
     if device.has(mode) and not device.choose(mode, "Off"):
         return _unknown("refuses to give its signal")
-    return _signal(device, gain=1.0, offset=device.number("O"))
+    return _signal(device, gain=1.0, offset=_read(device, "O"), air="AtmosphericTransmission")
 
 
 def _a_series(device: Device, output: str) -> CameraFacts:
@@ -64,11 +87,11 @@ def _a_series(device: Device, output: str) -> CameraFacts:
                 return _linear(entry)
     if not device.choose("IRFormat", "Radiometric"):
         return _unknown("refuses to give its signal")
-    gain = device.number("J1")
+    gain = _read(device, "J1")
     # telegenicam divides integers without the remainder, and no measured gain is a whole number.
     if gain and gain % 1 == 0:
         return _unknown("states its gain in a form that cannot be read exactly")
-    return _signal(device, gain=gain, offset=device.number("J0"))
+    return _signal(device, gain=gain, offset=_read(device, "J0"), air="EstimatedTransmission")
 
 
 def _range_fits_fine_steps(device: Device) -> bool:
@@ -84,12 +107,15 @@ def _linear(entry: str | None) -> CameraFacts:
     return CameraFacts(scale=_SCALES[entry])
 
 
-def _signal(device: Device, gain: float | None, offset: float | None) -> CameraFacts:
-    """T = B / ln(R × gain / (S − offset) + F), so R2 = 1 / gain and O = −offset."""
-    r, b, f = map(device.number, "RBF")
+def _signal(device: Device, gain: float | None, offset: float | None, air: str) -> CameraFacts:
+    """T = B / ln(R × gain / (S − offset) + F), so R2 = 1 / gain and O = −offset.
+
+    `air` is the feature that may fix the air's transmission.
+    """
+    r, b, f = (_read(device, feature) for feature in "RBF")
     if r is None or b is None or f is None or offset is None or not gain:
         return _unknown("does not state its Planck constants")
-    fields = {
+    fields: dict[str, Any] = {
         "planck_r1": r,
         "planck_r2": 1 / gain,
         "planck_b": b,
@@ -102,9 +128,40 @@ def _signal(device: Device, gain: float | None, offset: float | None) -> CameraF
         return _unknown("states impossible Planck constants")
     for features, zero in ((_SCENE, 0.0), (_SCENE_KELVIN, ZERO_C_IN_K)):
         for feature, field in features.items():
-            if (value := device.number(feature)) is not None:
+            if (value := _read(device, feature)) is not None:
                 fields[field] = value - zero
+    if transmission := _read(device, air):
+        fields["distance_m"] = _distance_m(fields, transmission)
     return CameraFacts(constants=tuple(fields.items()))
+
+
+def _read(device: Device, feature: str) -> float | None:
+    """None only for a feature that the camera lacks, so that no default stands in for another."""
+    if not device.has(feature):
+        return None
+    register, units = _AX5_REGISTERS.get(feature, ("", 1))
+    is_ax5s = device.has(register)
+    if (value := device.number(register if is_ax5s else feature)) is None:
+        raise _Unreadable(feature)
+    if not is_ax5s:
+        return value
+    if feature in _SCENE_KELVIN:  # in °C, whose sign may be that of 16 bits
+        return ((value + 2**15) % 2**16 - 2**15) / units + ZERO_C_IN_K
+    return value / units
+
+
+def _distance_m(fields: dict[str, Any], transmission: float) -> float:
+    """At which FLIR's air model lets this share through. The option distance_m can replace it."""
+    near_m, far_m = 0.0, _FARTHEST_M
+    while far_m - near_m > 1e-6:
+        middle_m = (near_m + far_m) / 2
+        try:
+            calibration = FlirCalibration(**fields | {"distance_m": middle_m, "emissivity": 1})
+            is_too_near = calibration.air_transmission > transmission
+        except InputError:  # nothing comes through
+            is_too_near = False
+        near_m, far_m = (middle_m, far_m) if is_too_near else (near_m, middle_m)
+    return near_m
 
 
 def _unknown(reason: str) -> CameraFacts:

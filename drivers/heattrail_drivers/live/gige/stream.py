@@ -56,6 +56,7 @@ class GigeCamera(Camera):
         is_14_bit = self._is_ax5 or device.text("PixelFormat") == "Mono14"
         max_count = MAX_14_BIT_COUNT if is_14_bit else None
         self.facts = replace(facts, model=model_name(device.info), fps=fps, max_count=max_count)
+        self._first_row = int(picture.has_header_row(device))
         self._byte_order = None if settings.byte_order == "auto" else settings.byte_order
         self._first: Grab | None = None
         self._broken_frames = 0
@@ -119,7 +120,7 @@ class GigeCamera(Camera):
             return None
         as_little = np.frombuffer(frame.data(), "<u2", count).reshape(frame.height, frame.width)
         clock_s = frame.timestamp_ns / 1e9 if frame.timestamp_ticks and frame.timestamp_ns else None
-        return Grab(self._counts(as_little), clock_s)
+        return Grab(self._counts(as_little[self._first_row :]), clock_s)
 
     def _counts(self, as_little: Array) -> Array:
         self._byte_order = self._byte_order or evident_order(as_little)

@@ -8,12 +8,14 @@ from collections import deque
 
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
-from heattrail_drivers.live.camera import CameraDown
+from heattrail_drivers.live.camera import CameraDown, LoginRefused
 from heattrail_drivers.live.rtsp.link import RTSP_PORT, Link
 from heattrail_drivers.live.rtsp.login import Login, in_request
 from heattrail_drivers.live.rtsp.messages import Reply
 
-_OPEN_S = 4.0  # for everything from connecting to playing
+_GREETING_S = 6.0  # to connect, and for the first answer
+_ANSWER_S = 10.0  # for each later one: a camera may start its encoder first
+_OPEN_S = 30.0  # for everything from connecting to playing
 _MAX_REDIRECTS = 3
 _LOGIN_TRIES = 3  # without a login, with one, and after a stale nonce
 _MAX_EARLY_PACKETS = 512
@@ -37,7 +39,7 @@ class Client:
         self.early_packets = deque[bytes](maxlen=_MAX_EARLY_PACKETS)  # came with a reply
         self._sequence = 0
         self._deadline_s = time.monotonic() + _OPEN_S
-        self.link = Link(address, _OPEN_S)
+        self.link = Link(address, _GREETING_S)
 
     def describe(self) -> Reply:
         for _ in range(_MAX_REDIRECTS):
@@ -61,8 +63,14 @@ class Client:
             return self._origin + in_request(absolute[3])
         if reference.startswith("/"):
             return self._origin + in_request(reference)
-        # Servers expect it appended, even behind a query.
-        return f"{base.removesuffix('/')}/{in_request(reference)}"
+        return self.control_url(base, reference)
+
+    def control_url(self, base: str, control: str) -> str:
+        """Servers expect a relative one appended as it is, even behind a query."""
+        if control in ("", "*") or _ABSOLUTE.match(control):
+            return self.resolve(base, control)
+        is_joined = control.startswith(("?", "/")) or base.endswith("/")
+        return base + ("" if is_joined else "/") + in_request(control)
 
     def send(self, method: str, url: str, headers: dict[str, str] | None = None) -> None:
         self._sequence += 1
@@ -73,11 +81,18 @@ class Client:
         self.link.send("\r\n".join(re.sub(r"[\r\n]", "", line) for line in lines).encode())
 
     def ask(self, method: str, url: str, headers: dict[str, str] | None = None) -> Reply:
-        for _ in range(_LOGIN_TRIES):
+        """A refused login is never sent again: cameras lock an address out after a few."""
+        for attempt in range(_LOGIN_TRIES):
             self.send(method, url, headers)
             reply = self._reply(method)
-            if reply.status != 401 or not self.login.accept(reply.values("www-authenticate")):
+            if reply.status != 401:
+                self.login.has_worked |= attempt > 0 and reply.status < 400
                 break
+            if not self.login.accept(reply.values("www-authenticate")):
+                break
+        is_refusal = reply.status == 401 or (reply.status == 403 and method != "OPTIONS")
+        if is_refusal and self.login.was_asked_for:
+            raise LoginRefused(f"{self.name} refuses the login. Check the user name and password.")
         return reply
 
     def granted(self, method: str, reply: Reply) -> Reply:
@@ -85,14 +100,16 @@ class Client:
             if self._address.user is None:
                 form = f"{self._address.scheme}://USER:PASSWORD@{self._address.authority}"
                 raise InputError(f"{self.name} wants a login. Give {form}.")
-            raise InputError(f"{self.name} refuses the login. Check the user name and password.")
+            raise LoginRefused(f"{self.name} refuses the login. Allow it Digest or Basic.")
         if not 200 <= reply.status < 300:
             remedy = _REMEDIES.get(reply.status, "Run `heattrail probe` on it.")
             raise CameraDown(f"{self.name} answers {method} with status {reply.status}. {remedy}")
         return reply
 
     def _reply(self, method: str) -> Reply:
-        while (left_s := self._deadline_s - time.monotonic()) > 0:
+        patience_s = _ANSWER_S if self._sequence > 1 else _GREETING_S
+        deadline_s = min(time.monotonic() + patience_s, self._deadline_s)
+        while (left_s := deadline_s - time.monotonic()) > 0:
             replies, packets = self.link.receive(left_s)
             self.early_packets += packets
             for reply in replies:

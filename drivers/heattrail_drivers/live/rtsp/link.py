@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import selectors
 import socket
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -18,6 +19,7 @@ _DATAGRAM_BYTES = 1 << 16
 _DATAGRAMS_AT_ONCE = 512  # then the connection gets its turn
 _UDP_BUFFER_BYTES = 8 << 20  # a raw frame comes in one burst
 _PORT_TRIES = 64
+_EMPTY_RTP, _EMPTY_REPORT = b"\x80" + bytes(11), b"\x80\xc9\0\1" + bytes(4)
 
 
 class Link:
@@ -36,13 +38,37 @@ class Link:
         self._splitter = Splitter()
         self._udp: list[socket.socket] = []  # for RTP and RTCP
         self._peer = ""
-        self.channel = 0  # of RTP within the connection
+        self._rtcp_port = 0  # the server's
+        self._channel = 0  # of RTP within the connection; RTCP has the next
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._tcp, selectors.EVENT_READ)
 
     def send(self, message: bytes) -> None:
         with self._failing():
             self._tcp.sendall(message)
+
+    def use_channel(self, channel: int) -> None:
+        self._channel = channel
+        self._splitter.channels |= {channel, channel + 1}
+
+    def open_firewall(self, rtp_port: int, rtcp_port: int) -> None:
+        """A router lets a server's datagrams in only once some have gone out to it."""
+        if self._udp:
+            self._rtcp_port = rtcp_port
+            self._send_datagram(self._udp[0], _EMPTY_RTP, rtp_port)
+            self._send_datagram(self._udp[1], _EMPTY_REPORT, rtcp_port)
+
+    def send_rtcp(self, packet: bytes) -> None:
+        if self._udp:
+            self._send_datagram(self._udp[1], packet, self._rtcp_port)
+        else:
+            self.send(struct.pack(">cBH", b"$", (self._channel + 1) & 0xFF, len(packet)) + packet)
+
+    def stop_listening(self) -> None:
+        if self._udp:
+            self._selector.unregister(self._udp[0])
+        while self._udp:
+            self._udp.pop().close()
 
     def receive(self, timeout_s: float) -> tuple[list[Reply], list[bytes]]:
         """The replies and RTP packets that have come, after a wait for the first."""
@@ -54,7 +80,7 @@ class Link:
             if self._tcp in ready:
                 if data := self._tcp.recv(_READ_BYTES):
                     replies, framed = self._splitter.feed(data)
-                    packets += [packet for channel, packet in framed if channel == self.channel]
+                    packets += [packet for channel, packet in framed if channel == self._channel]
                 elif not packets:
                     raise self._down("closed the connection")
         return replies, packets
@@ -86,6 +112,12 @@ class Link:
         for each in (self._tcp, *self._udp):
             with suppress(OSError):
                 each.close()
+
+    def _send_datagram(self, through: socket.socket, packet: bytes, port: int) -> None:
+        if 1 < port < 1 << 16:  # 0 and 1 mean that the server names none
+            with suppress(OSError):
+                host, _, *scope = self._tcp.getpeername()
+                through.sendto(packet, (host, port, *scope))
 
     def _datagrams(self) -> list[bytes]:
         packets = []

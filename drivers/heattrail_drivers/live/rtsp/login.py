@@ -20,25 +20,40 @@ class Login:
         self._address = address
         self._challenge: dict[str, str] | None = None  # empty for Basic
         self._uses = 0
+        self._is_given_up = False
+        self.has_worked = False
+
+    @property
+    def was_asked_for(self) -> bool:
+        return self._challenge is not None
 
     def accept(self, challenges: list[str]) -> bool:
-        """False if none can be answered. Digest comes first, since it hides the password."""
+        """Whether to answer one of these. Digest comes first, since it hides the password.
+
+        A second challenge means a wrong password, unless it calls the nonce stale. Some cameras
+        change the nonce without saying so, so a password that has just worked gets one more try.
+        """
         if self._address.user is None:
             return False
+        may_try, self.has_worked = self.has_worked or not self.was_asked_for, False
         for challenge in challenges:
             fields = {m[1].lower(): m[2] or m[3] or "" for m in _FIELD.finditer(challenge)}
             is_digest = challenge.lower().startswith("digest") and "nonce" in fields
-            if is_digest and fields.get("algorithm", "MD5").upper() in _HASHES:
+            is_due = may_try or fields.get("stale", "").lower() == "true"
+            if is_digest and is_due and fields.get("algorithm", "MD5").upper() in _HASHES:
                 self._challenge, self._uses = fields, 0
                 return True
-        if not self._challenge and any(text.lower().startswith("basic") for text in challenges):
+        if not self.was_asked_for and any(text.lower().startswith("basic") for text in challenges):
             self._challenge = {}
             return True
         return False
 
+    def give_up(self) -> None:
+        self._is_given_up = True
+
     def headers(self, method: str, url: str) -> dict[str, str]:
         """Nothing until the server has asked."""
-        if self._challenge is None:
+        if self._challenge is None or self._is_given_up:
             return {}
         if not self._challenge:
             return {"Authorization": f"Basic {self._basic()}"}

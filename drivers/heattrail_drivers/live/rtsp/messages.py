@@ -11,6 +11,17 @@ _HEAD_END = re.compile(rb"\n\r?\n")
 _STATUS = re.compile(r"RTSP/\d\.\d +([0-9]{3})\b")
 _REQUEST = re.compile(r"[A-Z_]+ \S+ RTSP/\d\.\d")
 _DOLLAR = ord("$")
+# How a reply begins, or one of the requests that a server may make.
+_STARTS: tuple[bytes, ...] = (
+    b"RTSP/",
+    b"HTTP/",
+    b"OPTIONS ",
+    b"ANNOUNCE ",
+    b"REDIRECT ",
+    b"TEARDOWN ",
+)
+_STARTS += (b"GET_PARAMETER ", b"SET_PARAMETER ")
+_LONGEST_START = max(map(len, _STARTS))
 
 
 class Garbled(Exception):
@@ -31,10 +42,15 @@ class Reply:
 
 
 class Splitter:
-    """Takes a connection's bytes in any pieces, and holds back at most one unfinished message."""
+    """Takes a connection's bytes in any pieces, and holds back at most one unfinished message.
+
+    Some cameras put stray bytes between their packets. Those are passed over.
+    """
 
     def __init__(self) -> None:
+        self.channels = set(range(16))  # a $ before any other number is a stray byte
         self._held = b""
+        self._is_rtsp = False
 
     def feed(self, data: bytes) -> tuple[list[Reply], list[tuple[int, bytes]]]:
         """The replies and the (channel, packet) pairs that `data` completes."""
@@ -43,17 +59,28 @@ class Splitter:
         at, size = 0, len(data)
         while at < size:
             if data[at] == _DOLLAR:
-                if at + 4 > size or (end := at + 4 + (data[at + 2] << 8 | data[at + 3])) > size:
+                if at + 5 > size:
+                    break
+                end = at + 4 + (data[at + 2] << 8 | data[at + 3])
+                if data[at + 1] not in self.channels or data[at + 4] >> 6 != 2:  # RTP's version
+                    at += 1
+                    continue
+                if end > size:
                     break
                 packets.append((data[at + 1], data[at + 4 : end]))
                 at = end
-            elif data[at] in b"\r\n":
-                at += 1
-            elif message := _message(data, at):
+            elif data.startswith(_STARTS, at):
+                if not (message := _message(data, at)):
+                    break
                 reply, at = message
                 replies += [reply] if reply else []
-            else:
+                self._is_rtsp = True
+            elif size - at < _LONGEST_START and any(s.startswith(data[at:]) for s in _STARTS):
                 break
+            elif self._is_rtsp or data[at] in b"\r\n":
+                at += 1
+            else:
+                raise Garbled("its reply is not RTSP")
         self._held = data[at:]
         return replies, packets
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -31,10 +31,10 @@ class _Nal:
         for text in ",".join(settings.get(name, "") for name in self.setting_names).split(","):
             with suppress(ValueError):  # they are repeated in the stream
                 units.append(base64.b64decode(text + "=="))
-        return b"".join(_START_CODE + unit for unit in units if unit)
+        return b"".join(_START_CODE + unit for unit in _split(units))
 
     def join(self, payloads: Sequence[bytes]) -> tuple[bytes, bool]:
-        units = list(self._units(payloads))
+        units = _split(self._units(payloads))
         has_picture = any(self._type(unit) in self.pictures for unit in units)
         return b"".join(_START_CODE + unit for unit in units), has_picture
 
@@ -63,6 +63,12 @@ class _Nal:
                     pieces = []
         if pieces:
             raise Garbled("a unit lacks its end")
+
+
+def _split(units: Iterable[bytes]) -> list[bytes]:
+    """Against the RFCs, some cameras send several units as one, with start codes among them."""
+    parts = (part.rstrip(b"\0") for unit in units for part in unit.split(_START_CODE[1:]))
+    return list(filter(None, parts))
 
 
 def _bundled(payload: bytes, at: int) -> Iterator[bytes]:

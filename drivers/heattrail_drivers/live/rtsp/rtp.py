@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import struct
 from dataclasses import dataclass, field
 
@@ -33,6 +34,9 @@ class Assembler:
         self._early: dict[int, tuple[int, int, bytes | None]] = {}
         self._unit: Unit | None = None
         self._done: list[Unit] = []
+        self._receiver = secrets.randbits(32)
+        self._highest = self._missed = 0  # of this sender's numbers; the first goes on past 16 bits
+        self._reported = (0, 0)  # both, at the last report
 
     def feed(self, packets: list[bytes]) -> list[Unit]:
         for packet in packets:
@@ -52,6 +56,7 @@ class Assembler:
             if sender != self._sender:
                 self._lost += self._sender is not None
                 self._sender, self._expected, self._early = sender, number, {}
+                self._highest, self._missed, self._reported = number - 1, 0, (number - 1, 0)
             if number == self._expected and not self._early:
                 self._take(kind, stamp, payload)
             else:
@@ -59,18 +64,35 @@ class Assembler:
         done, self._done = self._done, []
         return done
 
+    def receiver_report(self) -> bytes:
+        """An RTCP report of the losses so far, and the name that must go with it.
+
+        Jitter and round-trip time are not measured, and go as 0.
+        """
+        block = b""
+        if self._sender is not None:
+            due, missed = self._highest - self._reported[0], self._missed - self._reported[1]
+            self._reported = self._highest, self._missed
+            losses = min(256 * missed // max(due, 1), 255) << 24 | min(self._missed, 0x7FFFFF)
+            block = struct.pack(">III12x", self._sender, losses, self._highest & 0xFFFFFFFF)
+        head = struct.pack(">BBHI", _PLAIN | bool(block), 201, 1 + len(block) // 4, self._receiver)
+        name = struct.pack(">BBHIBB10s", _PLAIN | 1, 202, 4, self._receiver, 1, 9, b"heattrail")
+        return head + block + name
+
     def _reorder(self, number: int, packet: tuple[int, int, bytes | None]) -> None:
         if 0 < (self._expected - number) & 0xFFFF <= _MAX_LATE:
             return
         self._early[number] = packet
         if len(self._early) > self._patience:
             missing = min((early - self._expected) & 0xFFFF for early in self._early)
-            self._lost += missing if missing < 0x8000 else 1
+            lost = missing if missing < 0x8000 else 1
+            self._lost, self._missed = self._lost + lost, self._missed + lost
             self._expected = (self._expected + missing) & 0xFFFF
         while self._expected in self._early:
             self._take(*self._early.pop(self._expected))
 
     def _take(self, kind: int, stamp: int, payload: bytes | None) -> None:
+        self._highest += (self._expected - self._highest) & 0xFFFF
         self._expected = (self._expected + 1) & 0xFFFF
         if payload is None:
             return

@@ -20,6 +20,7 @@ from heattrail_drivers.live.rtsp.sdp import Description, Format, parse_sdp
 TRANSPORTS = ("tcp", "udp")
 _UNSUPPORTED_TRANSPORT, _SESSION_GONE = 461, 454
 _KEEP_ALIVE_S = 10.0  # RFC 2326 gives a session 60 s, but FLIR streams have died after 38 s
+_FIRST_REPORT_S, _REPORT_EVERY_S = 1.0, 5.0  # some servers end a session that sends no RTCP
 _UDP_PATIENCE = 16  # packets; a local network seldom moves one further
 _MAX_OTHER_PACKETS = 100  # before the first of the format that was asked for
 _GATHER_S = 0.002  # waking for each packet costs more than reading it
@@ -43,7 +44,9 @@ class Session:
         self.description = parse_sdp(self._sdp)
         base = self._reply.header("content-base") or self._reply.header("content-location")
         self._base = client.resolve(client.url, base)
-        self._url = client.resolve(self._base, self.description.control)
+        self._url = client.control_url(self._base, self.description.control)
+        if "://" in self.description.control:
+            self._base = self._url
         self._ping = "GET_PARAMETER" if "GET_PARAMETER" in self._methods else "OPTIONS"
         self._ping_every_s, self._ping_at_s = _KEEP_ALIVE_S, 0.0
         self._ping_refused = False
@@ -64,7 +67,7 @@ class Session:
 
     def play(self, form: Format, first_transport: str, max_frame_bytes: int) -> None:
         client = self._client
-        url = _FLIR_CHOICE.sub(str(form.payload_type), client.resolve(self._base, form.control))
+        url = _FLIR_CHOICE.sub(str(form.payload_type), client.control_url(self._base, form.control))
         for transport in sorted(TRANSPORTS, key=lambda name: name != first_transport):
             reply = client.ask("SETUP", url, {"Transport": self._offer(transport)})
             if reply.status != _UNSUPPORTED_TRANSPORT:
@@ -73,10 +76,15 @@ class Session:
         if timeout := re.search(r"timeout *= *([1-9][0-9]{0,5})", reply.header("session")):
             self._ping_every_s = min(int(timeout[1]) / 3, _KEEP_ALIVE_S)
         if channel := re.search(r"interleaved=([0-9]{1,3})", reply.header("transport")):
-            client.link.channel = int(channel[1])
+            client.link.use_channel(int(channel[1]))
+        if ports := re.search(
+            r"server_port=([0-9]{1,5})(?:-([0-9]{1,5}))?", reply.header("transport")
+        ):
+            client.link.open_firewall(int(ports[1]), int(ports[2] or int(ports[1]) + 1))
         if _FLIR_CHOICE.search(url) and self.description.control in ("", "*"):
             self._url = url
-        client.granted("PLAY", client.ask("PLAY", self._url))
+        client.granted("PLAY", client.ask("PLAY", self._url, {"Range": "npt=0-"}))
+        self._report_at_s = time.monotonic() + _FIRST_REPORT_S
         self._ping_at_s = time.monotonic() + self._ping_every_s
         patience = _UDP_PATIENCE if transport == "udp" else 0
         self._form = form
@@ -90,7 +98,11 @@ class Session:
             if (now_s := time.monotonic()) >= self._ping_at_s:
                 self._ping_at_s = now_s + self._ping_every_s
                 self._client.send(self._ping, self._url)
-            replies, packets = self._client.link.receive(min(deadline_s, self._ping_at_s) - now_s)
+            if now_s >= self._report_at_s:
+                self._report_at_s = now_s + _REPORT_EVERY_S
+                self._client.link.send_rtcp(self._assembler.receiver_report())
+            wake_s = min(deadline_s, self._ping_at_s, self._report_at_s)
+            replies, packets = self._client.link.receive(wake_s - now_s)
             for reply in replies:
                 self._read_ping_reply(reply)
             self._units += self._assembler.feed(packets)
@@ -110,6 +122,7 @@ class Session:
 
     def _offer(self, transport: str) -> str:
         if transport == "tcp":
+            self._client.link.stop_listening()
             return "RTP/AVP/TCP;unicast;interleaved=0-1"
         port = self._client.link.listen()
         return f"RTP/AVP;unicast;client_port={port}-{port + 1}"
@@ -117,9 +130,13 @@ class Session:
     def _read_ping_reply(self, reply: Reply) -> None:
         if reply.status == _SESSION_GONE:
             raise CameraDown(f"{self.name} has ended the session. Open it again.")
-        if reply.status == 401:
-            self._client.login.accept(reply.values("www-authenticate"))
-        elif reply.status >= 400:
+        login = self._client.login
+        if reply.status < 400:
+            login.has_worked = login.was_asked_for
+        elif reply.status != 401:
+            self._ping = "OPTIONS"
+        elif not login.accept(reply.values("www-authenticate")):
+            login.give_up()  # the password has changed; the session may well live on
             self._ping = "OPTIONS"
         if reply.status >= 400 and not self._ping_refused:
             self._ping_at_s = 0.0

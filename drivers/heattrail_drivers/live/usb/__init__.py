@@ -8,7 +8,7 @@ from typing import Any
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import Camera
-from heattrail_drivers.live.usb import boson, devices, lepton, tau
+from heattrail_drivers.live.usb import boson, devices, infiray, lepton, tau
 from heattrail_drivers.live.usb.devices import Y16
 from heattrail_drivers.live.usb.video import PlainCamera, VideoLink
 
@@ -20,10 +20,15 @@ def open_camera(address: Address) -> Camera:
         return tau.TauCamera(address)
     given = {name: value.lower() for name, value in address.parameters(PARAMETERS).items()}
     node = devices.find(address)
-    wanted = given.get("format", "y16" if Y16 in node.formats else "color")
+    size = given.get("size")
+    is_stacked = infiray.is_infiray(node) and Y16 not in node.formats
+    if is_stacked and size is not None:
+        is_stacked = node.mode(raw=False, size=size)[1] == infiray.STACKED
+    wanted = given.get("format", "y16" if is_stacked or Y16 in node.formats else "color")
     if wanted not in ("y16", "color", "colour"):
         raise InputError(f"format is y16 or color, not {wanted[:40]!r}.")
-    size = given.get("size")
+    if is_stacked:
+        return infiray.InfiRayCamera(node, raw=wanted == "y16")
     if wanted != "y16":
         return PlainCamera(node, VideoLink(node, *node.mode(raw=False, size=size)))
     if node.usb_id == lepton.USB_ID:

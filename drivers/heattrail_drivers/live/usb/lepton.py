@@ -23,8 +23,8 @@ NO_FOOTER_NOTE = (
     "or update the PureThermal firmware; or give scale 0.01 if you know that it is on."
 )
 NOT_LINEAR_NOTE = (
-    "The Lepton's TLinear mode is off. A radiometric model (2.5 or 3.5) starts with it on, and "
-    "colour video switches it off: replug the camera. Other models need a calibration."
+    "The Lepton's TLinear mode is off. A radiometric model (2.5 or 3.5) has it on, unless another "
+    "program switched it off. Other models need a calibration."
 )
 
 

@@ -13,7 +13,7 @@ from heattrail_drivers.live.usb.v4l2 import Size
 
 COLOR_NOTE = (
     "This is the camera's display picture, which holds no temperatures. "
-    "For those, use its Y16 format or, on a FLIR T-series camera, flir://."
+    "For those, use format=y16 or, on a FLIR T-series camera, flir://."
 )
 COUNTS_NOTE = (
     "The camera does not say what its counts mean. "
@@ -24,8 +24,8 @@ COUNTS_NOTE = (
 class VideoLink:
     """Whole frames as the camera sends them, telemetry included."""
 
-    def __init__(self, node: Node, pixel_format: str, size: Size) -> None:
-        self.is_raw = pixel_format == Y16
+    def __init__(self, node: Node, pixel_format: str, size: Size, *, raw: bool = False) -> None:
+        self.is_raw = raw or pixel_format == Y16  # then each pixel is two bytes, as sent
         self.incomplete_frames = 0
         self._node, self._size = node, size
         self._capture = cv2.VideoCapture(str(node.path), cv2.CAP_V4L2)
