@@ -4,6 +4,7 @@ import os
 import av
 import pytest
 
+from heattrail.association import MAX_DETECTIONS
 from heattrail.evaluation.multi import combine, score_tracks
 from heattrail_drivers.labels.mot import read_results, read_truth
 from support import needs
@@ -19,10 +20,13 @@ def write_detections(path, frames):
 
 def test_tracking_stored_detections_equals_tracking_with_their_detector(tmp_path, walk_tiff):
     network = ["--detector", "onnx", "--model", write_blob_model(tmp_path / "blob.onnx")]
-    output("detect", walk_tiff, *network, "--end", 40, "-o", tmp_path / "det.txt")
+    output(
+        "detect", walk_tiff, *network, "--end", 40, "--format", "csv", "-o", tmp_path / "det.txt"
+    )
     direct = csv_rows(output("track", walk_tiff, *network, "--end", 40))
     stored = csv_rows(output("track", walk_tiff, "--detections", tmp_path / "det.txt", "--end", 40))
     assert [row["frame"] for row in stored] == [str(n) for n in range(1, 41)]
+    assert stored[-1]["label"] == direct[-1]["label"] != ""
     assert all(box_of(a).iou(box_of(b)) > 0.99 for a, b in zip(direct, stored, strict=True))
 
 
@@ -48,7 +52,42 @@ def test_a_run_that_finds_nothing_says_so(walk_tiff):
     empty = run("track", "sim://windy?frames=3", "--detector", "warm")
     assert (empty.returncode, csv_rows(empty.stdout)) == (0, [])
     assert empty.stderr == "No target was found.\n"
-    assert run("track", walk_tiff, "--detector", "warm", "--end", 60).stderr == ""
+    assert run("track", walk_tiff, "--detector", "warm", "--end", 60, "--fps", 30).stderr == ""
+
+
+def test_the_summary_tells_of_weak_detections_of_too_many_and_of_a_guessed_rate(tmp_path):
+    path = tmp_path / "det.txt"
+    path.write_text("".join(f"{n},-1,{n},20,30,80,0.7\n" for n in range(1, 41)))
+    said = run("track", "--detections", path, "--min-score", 0.8).stderr
+    assert "40 detections scored too low" in said and "--min-score" in said and "--fps" in said
+    assert csv_rows(output("track", "--detections", path, "--min-score", 0.6))
+    rows = (f"1,-1,{n % 50 * 20},{n // 50 * 20},9,9,0.9\n" for n in range(MAX_DETECTIONS + 7))
+    path.write_text("".join(rows))
+    assert "7 detections were left out" in run("track", "--detections", path).stderr
+
+
+def test_labels_reach_the_table_and_the_rules_and_the_table_is_read_back(tmp_path):
+    path, table, rules = tmp_path / "det.txt", tmp_path / "tracks.csv", tmp_path / "rules.toml"
+    rows = [f'{n},-1,{4 * n},20,30,80,0.9,"Rådyr, ung"\n' for n in range(1, 41)]
+    path.write_text("".join(rows), encoding="utf-8")
+    line = '[[rules]]\nname="gate"\nkind="line"\npoints=[[80, 200], [80, 0]]\nlabels=["{}"]'
+    rules.write_text(line.format("rådyr, ung"), encoding="utf-8")
+    for source, target in (path, table), (table, "-"):
+        result = run("track", "--detections", source, "--rules", rules, "--fps", 10, "-o", target)
+        assert result.stderr == "gate: right 1, left 0\n"
+    assert {row["label"] for row in csv_rows(result.stdout)} == {"Rådyr, ung"}
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert "R\\xe5dyr" in output("track", "--detections", path, env=ascii_only)
+    rules.write_text(line.format("person"))
+    assert "have Rådyr, ung" in refusal("track", "--detections", path, "--rules", rules)
+    assert "have none" in refusal("track", "sim://crossing", "--detector", "warm", "--rules", rules)
+
+
+def test_a_timed_rule_asks_for_a_rate_where_there_is_none(tmp_path):
+    zone = 'name = "yard", kind = "zone", points = [[0, 0], [90, 0], [0, 90]], dwell_s = 5'
+    (tmp_path / "rules.toml").write_text(f"rules = [{{{zone}}}]")
+    path = write_detections(tmp_path / "det.txt", [1, 2])
+    assert "--fps" in refusal("track", "--detections", path, "--rules", tmp_path / "rules.toml")
 
 
 def test_the_rate_comes_from_the_option_or_else_from_seqinfo(tmp_path):

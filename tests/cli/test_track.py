@@ -1,4 +1,5 @@
 import json
+import math
 import os
 import pty
 import signal
@@ -9,10 +10,12 @@ import cv2
 import numpy as np
 import pytest
 
+from support import needs
 from support.commands import HEATTRAIL, box_of, csv_rows, output, refusal, run
-from support.discs import disc_box, disc_celsius, walker_x
+from support.discs import disc_box, disc_celsius, disc_frame, walker_x
 from support.flir_files import T650SC, write_seq
 from support.labelled import labelled
+from support.rtsp import raw_camera
 from support.service import wait_for
 
 SEED = ["--roi", disc_box(walker_x(0), 120), "--scale", 0.01]
@@ -21,6 +24,7 @@ SEED = ["--roi", disc_box(walker_x(0), 120), "--scale", 0.01]
 def test_csv_has_a_row_for_every_frame_with_the_targets_temperature(walk_tiff):
     text = output("track", walk_tiff, *SEED)
     header = "frame,time_s,track_id,state,x,y,w,h,score,temp_mean_c,temp_max_c,recorded_at"
+    header += ",label,vx_px_s,vy_px_s,hot_x,hot_y,x_m,y_m,speed_m_s,height_m"
     assert text.splitlines()[0] == header
     rows = csv_rows(text)
     assert [int(row["frame"]) for row in rows] == list(range(240))
@@ -28,6 +32,8 @@ def test_csv_has_a_row_for_every_frame_with_the_targets_temperature(walk_tiff):
         assert float(row["time_s"]) == pytest.approx(index / 30, abs=1e-5)
         assert box_of(row).iou(disc_box(walker_x(index), 120)) > 0.7
         assert float(row["temp_mean_c"]) == pytest.approx(34, abs=0.5)
+        assert math.dist((int(row["hot_x"]), int(row["hot_y"])), (walker_x(index), 120)) < 13
+    assert float(rows[50]["vx_px_s"]) == pytest.approx(30 * (walker_x(51) - walker_x(50)), rel=0.2)
 
 
 def test_ids_follow_the_order_of_the_options_and_rows_start_at_each_seed(walk_tiff):
@@ -122,6 +128,30 @@ def test_a_signal_finishes_an_endless_source_and_abandons_any_other(tmp_path, en
         assert "Traceback" not in process.stderr.read()
     assert (process.returncode == 0) == finished
     assert [path.name for path in tmp_path.iterdir()] == ["out.csv"] * finished
+
+
+def test_a_lost_camera_keeps_its_results_and_fails(tmp_path):
+    frames = [disc_frame([(100, 60, 34)], n, size=(160, 120)).pixels for n in range(30)]
+    (tmp_path / "rules.toml").write_text(
+        'rules = [{name = "all", kind = "zone", points = [[0, 0], [160, 0], [160, 120], [0, 120]]}]'
+    )
+    options = ["--roi", str(disc_box(100, 60)), "--rules", "rules.toml", "--events", "-"]
+    with raw_camera(frames) as camera:
+        command = [HEATTRAIL, "track", f"flir://127.0.0.1:{camera.port}", *options, "-o", "out.csv"]
+        process = subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+        next(line for line in process.stdout if "zone.entered" in line)
+    with process:
+        last = json.loads(process.stdout.readlines()[-1])
+    assert (process.returncode, last["type"], last["dwell_s"] > 0) == (1, "zone.left", True)
+    assert csv_rows((tmp_path / "out.csv").read_text())
+
+
+def test_the_video_keeps_the_shape_of_its_sources_pixels(tmp_path):
+    source, video = needs.data("cases/anamorphic/half.mp4"), tmp_path / "out.mp4"
+    output("track", source, "--roi", "9,9,30,30", "--end", 2, "--video", video)
+    with av.open(source) as given, av.open(video) as made:
+        aspects = [container.streams.video[0].sample_aspect_ratio for container in (given, made)]
+    assert aspects[0] == aspects[1] != 1
 
 
 def test_a_terminal_shows_progress(walk_tiff):

@@ -5,7 +5,7 @@ import pytest
 
 from heattrail import Box, Frame, State
 from heattrail.detection import Detection
-from heattrail.evaluation.centroid import CentroidKalman
+from heattrail_tools.evaluation.centroid import CentroidKalman
 
 
 def car(index):

@@ -4,12 +4,14 @@ import pytest
 
 from heattrail import Box, InputError
 from heattrail.detection import Detection
+from heattrail.evaluation.multi import score_tracks
 from heattrail_drivers.labels.mot import (
     find_sequence_info,
     read_detections,
     read_results,
     read_truth,
 )
+from support import needs
 
 
 @pytest.fixture
@@ -31,7 +33,7 @@ def write(tmp_path):
         "frame,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n"
         "1,-1,10.5,20,30,40,0.9,7,7,7\n3,-1,-1,2,3,4,0.5,7,7,7",
         "X,Y,Frame,BB Left,BB Top,BB Width,BB Height,Conf,Class\n"
-        "7,7,1,10.5,20,30,40,0.9,person\n7,7,3,-1,2,3,4,0.5,person",
+        "7,7,1,10.5,20,30,40,0.9,-1\n7,7,3,-1,2,3,4,0.5,-1",
         "Score,Frame,Y,X,H,W\n0.9,1,20,10.5,40,30\n0.5,3,2,-1,4,3",
     ],
 )
@@ -40,6 +42,42 @@ def test_detections_are_read_however_they_were_saved(write, text):
         0: [Detection(Box(10.5, 20, 30, 40), 0.9)],
         2: [Detection(Box(-1, 2, 3, 4), 0.5)],
     }
+
+
+@pytest.mark.parametrize(
+    ("header", "endings", "names", "labels"),
+    [
+        ("frame,id,x,y,w,h,conf,class\n", ["0", "2.0"], None, ["0", "2"]),
+        ("frame,id,x,y,w,h,conf,class\n", ["0", "0"], "deer\nfox\n", ["deer", "deer"]),
+        ("", ["1,-1", "2,-1"], "deer\r\nfox\r\n", ["deer", "fox"]),
+        ("", ["wild boar", "-1"], None, ["wild boar", None]),
+        ("", ["-4.15,7.3,0", "3,7.3,0"], None, [None, None]),
+        ("", ["0,0,0", "0,0,0"], None, [None, None]),
+    ],
+)
+def test_a_class_column_gives_labels(write, header, endings, names, labels):
+    if names:
+        write(names, "labels.txt")
+    path = write(header + "".join(f"1,-1,5,5,9,9,0.9,{ending}\n" for ending in endings))
+    assert [detection.label for detection in read_detections(path)[0]] == labels
+
+
+@pytest.mark.parametrize(("name", "form"), [("xyxy", "two corners"), ("fractions", "fractions")])
+def test_boxes_in_another_form_are_named(name, form):
+    with pytest.raises(InputError, match=form):
+        read_detections(needs.data(f"cases/box_forms/{name}.txt"))
+
+
+def test_a_large_box_near_the_origin_is_not_taken_for_corners(write):
+    rows = [f"{n},-1,{n},{n / 2},{80 + n % 3},{200 + n},0.9" for n in range(1, 40)]
+    assert len(read_detections(write("\n".join(rows)))) == 39
+
+
+@pytest.mark.parametrize(("name", "mota"), [("perfect", 1), ("deer_only", 1 / 3)])
+def test_every_class_that_cvat_names_is_scored(name, mota):
+    folder = needs.data("cases/cvat_classes")
+    truth, result = read_truth(folder / "seq/gt/gt.txt"), read_results(folder / f"{name}.txt")
+    assert score_tracks(truth, result).mota == pytest.approx(mota)
 
 
 def test_an_empty_file_is_a_recording_in_which_nothing_was_found(write):

@@ -81,7 +81,9 @@ def test_a_services_configuration_gives_the_rules_of_the_stream_with_that_source
 def test_track_writes_every_event_and_prints_the_counts(saved, detections, tmp_path):
     rules, events = saved(GATE.replace('"line"', '"Line"') + ZONE), tmp_path / "events.jsonl"
     result = run("track", "--detections", detections, "--rules", rules, "--events", events)
-    assert result.stderr.splitlines() == ["gate: right 1, left 0", "a: entered 0, left 0, dwell 0"]
+    guess, *counts = result.stderr.splitlines()
+    assert "--fps" in guess
+    assert counts == ["gate: right 1, left 0", "a: entered 0, left 0, dwell 0"]
     started, crossed = map(json.loads, events.read_text().splitlines())
     assert (started["type"], started["event_id"]) == ("track.started", 1)
     expected = {"type": "line.crossed", "event_id": 2, "seq": 1, "frame": 39, "rule": "gate"}

@@ -126,10 +126,12 @@ class Engine:
     def step(self, frame: Frame | Array, detections: Sequence[Detection] | None = None) -> Step:
         """Move every track on to this frame. Given `detections`, the detector is not asked."""
         frame = self._clock.timed(frame)
-        if detections is None and self._detect is not None:
+        self._shutter.step(frame)
+        if self._shutter.is_closed:  # boxes in a picture that stands would halt their tracks
+            detections = None
+        elif detections is None and self._detect is not None:
             detections = self._detect(frame)
         self._begin(frame, frame.moment, detections)
-        self._shutter.step(frame)
         self._lens.step(frame)
         for seeded in list(self._seeded.values()):
             self._follow(seeded, frame)

@@ -30,6 +30,7 @@ MARGIN_K, MARGIN_S = 3.0, 5.0
 class Shutter:
     def __init__(self) -> None:
         self.is_repeat = False  # the very same picture as the frame before
+        self.is_closed = False  # the picture does not show the scene as it is now
         self.is_fresh = False  # this frame is a reading to act on
         self.elapsed_s = 0.0  # the time that a fresh frame vouches for
         self._pixels: Array | None = None
@@ -64,6 +65,7 @@ class Shutter:
         self._flagged_s = min(self._flagged_s, time_s) if frame.in_ffc else math.inf
         is_flagged = frame.in_ffc and time_s - self._flagged_s < LONGEST_CLOSED_S
         self.is_fresh = not (is_flagged or self.closed_s)
+        self.is_closed = is_flagged or self.closed_s >= REPEAT_S
         gap_s = time_s - self._fresh_s
         has_paused = gap_s > max(PAUSE_S, PAUSE_PERIODS * self._period_s)
         if is_flagged or has_paused or has_stepped:

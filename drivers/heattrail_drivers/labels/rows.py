@@ -15,7 +15,7 @@ from heattrail_drivers.labels.text import fault, read_text
 LARGEST_PX = 1e6
 LONGEST_ROW = 1000
 
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan)", re.IGNORECASE | re.ASCII)
+NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan)", re.IGNORECASE | re.ASCII)
 _WORD = re.compile(r"[^,;\s\"]+")
 _DECIMAL_COMMA = re.compile(r"\d,\d|\d\s*[;\s]\s*[-+]?\d")  # in what should be one number
 FAR_CORNER = re.compile(r"[xy]_?(2|max)|(bb.)?(right|bottom)")  # in a header
@@ -32,7 +32,7 @@ class Row:
 
     def number(self, place: int, remedy: str, largest: float = LARGEST_PX) -> float:
         cell = self.cells[place]
-        if _NUMBER.fullmatch(cell) and not abs(value := float(cell)) > largest:
+        if NUMBER.fullmatch(cell) and not abs(value := float(cell)) > largest:
             return value
         if _DECIMAL_COMMA.search(cell):
             cause = "has a decimal comma or mixed separators. Use decimal points and one separator."
@@ -65,7 +65,7 @@ def _has_numbers(text: str) -> bool:
     # A row with a slip of the finger or a spreadsheet's #REF! still has three numbers, and
     # must be refused: skipping it would shift every later label by a frame.
     words = _WORD.findall(text)
-    return bool(words) and sum(bool(_NUMBER.fullmatch(w)) for w in words) >= min(len(words), 3)
+    return bool(words) and sum(bool(NUMBER.fullmatch(w)) for w in words) >= min(len(words), 3)
 
 
 def _rows(lines: Iterable[tuple[int, str]], path: Path) -> Iterator[Row]:

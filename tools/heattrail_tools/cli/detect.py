@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+from typing import Annotated
+
+import typer
 
 from heattrail import InputError
 from heattrail.detection.choice import DETECTORS, open_detector
@@ -10,9 +13,9 @@ from heattrail_drivers import open_source
 from heattrail_service.formats.files import check_targets, replacing, text_output
 from heattrail_tools.cli.detector_options import parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, SourceArgument, with_source_options
-from heattrail_tools.cli.reading import read_shots
+from heattrail_tools.cli.reading import Reading
 from heattrail_tools.cli.span import EndOption, Span, StartOption
-from heattrail_tools.outputs.tables import mot_row
+from heattrail_tools.outputs.tables import DetectionFormat, DetectionWriter
 
 
 @with_source_options
@@ -20,6 +23,10 @@ from heattrail_tools.outputs.tables import mot_row
 def detect(
     source: SourceArgument,
     output: OutputOption = None,
+    table_format: Annotated[
+        DetectionFormat,
+        typer.Option("--format", case_sensitive=False, help="csv adds a header and the labels."),
+    ] = DetectionFormat.MOT,
     start: StartOption = None,
     end: EndOption = None,
     *,
@@ -35,6 +42,7 @@ def detect(
         opened = stack.enter_context(open_source(source, **source_options))
         text = stack.enter_context(text_output(output and stack.enter_context(replacing(output))))
         detector = open_detector(options.pop("detector"), **options)
-        for shot in read_shots(source, opened, span, "Detecting", output):
-            for found in detector.detect(shot.decode()):
-                text.write(mot_row(shot.index, -1, found.box, found.score))
+        writer = DetectionWriter(text, table_format)
+        for shot in (reading := Reading(source, opened, span, "Detecting", output)):
+            writer.add(shot.index, detector.detect(shot.decode()) or ())
+    reading.fail_if_cut_short()

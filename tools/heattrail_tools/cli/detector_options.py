@@ -3,17 +3,25 @@
 from __future__ import annotations
 
 import re
+from typing import Annotated
+
+import typer
 
 from heattrail import InputError
 from heattrail.detection.choice import DETECTORS
 from heattrail_tools.cli.options import Given, option_group, parse_numbers
 
+MinScoreOption = Annotated[
+    float | None,
+    typer.Option(help="The lowest score that can start a track.", rich_help_panel="Detector"),
+]
 with_detector_options = option_group(
     "detector_options",
     "Detector",
     detector=(str, f"Find targets without a seed: {', '.join(DETECTORS)}."),
     model=(str, "A network's ONNX file, or its name on the Hugging Face hub."),
-    classes=(list[str], "What a network looks for (person). Repeat it, or use commas."),
+    classes=(list[str], "What a network looks for. Repeat it, or use commas."),
+    sensitivity=(float, "warm: 0 to 1. More finds fainter bodies, and more that are none."),
     min_size_px=(float, "warm: the least longer side of a box."),
     max_size_px=(float, "warm: the greatest longer side of a box."),
     min_temp_c=(float, "warm: the least temperature of a body's warmest part."),

@@ -31,6 +31,7 @@ _TRACKER_NAMES = ", ".join([*TRACKERS, CENTROID_KALMAN, "csrt", "kcf"])
     "many",
     "Many targets",
     association=(str, "default, or published for the paper's rule."),
+    min_score=(float, "The lowest score that can start a track."),
     fill_gaps=(bool, "Join a track across the frames in which it was not detected."),
     results=(Path, "Score this MOTChallenge result file, or a folder of NAME.txt."),
 )
@@ -63,7 +64,9 @@ def evaluate(
 ) -> None:
     """Score trackers and detectors against labels."""
     chosen, model = choose_detector(parsed(detector_options)), detector_options.get("model")
-    one, many = ({name: value for name, value in g.items() if value} for g in (one, many))
+    one, many = (
+        {name: value for name, value in g.items() if value is not False} for g in (one, many)
+    )
     preset = find_preset(one["preset"]) if "preset" in one else Preset({})
     if not (given := sequences or preset.sequences):
         raise InputError("There is nothing to score. Give a labelled folder, or sim://SCENE.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import logging
 import os
 import signal
@@ -56,6 +57,8 @@ def main() -> None:
     logging.basicConfig(format="%(levelname)s: %(message)s", handlers=[LogAboveProgress()])
     for package in ("heattrail", "heattrail_service", "heattrail_tools"):
         logging.getLogger(package).setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may not suit the terminal
     cv2.setNumThreads(1)  # patches are small, and threads cost more than they save
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that files are cleaned up
     try:

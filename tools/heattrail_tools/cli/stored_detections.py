@@ -19,6 +19,8 @@ class StoredDetections:
         self._path, self._by_frame = path, read_detections(path)
         self._info = find_sequence_info(path)
         self.fps = self._info.fps if self._info else None
+        labels = {one.label for found in self._by_frame.values() for one in found}
+        self.labels = tuple(sorted(filter(None, labels)))
         self._frames = max(self._by_frame, default=-1) + 1
 
     def detect(self, frame: Frame) -> list[Detection]:
@@ -39,14 +41,15 @@ class StoredDetections:
 
     def without_pictures(self, options: SourceOptions) -> Source:
         frames = max(self._frames, (self._info and self._info.frames) or 1)
-        return _Unseen(frames, options.fps or self.fps or DEFAULT_FPS)
+        return _Unseen(frames, options.fps or self.fps)
 
 
 class _Unseen(Source):
     """Frames of which only the times are known."""
 
-    def __init__(self, frames: int, fps: float) -> None:
-        self._frames, self.info = frames, SourceInfo(0, 0, fps, radiometric=False)
+    def __init__(self, frames: int, fps: float | None) -> None:
+        self._frames = frames
+        self.info = SourceInfo(0, 0, fps or DEFAULT_FPS, False, fps_is_assumed=fps is None)
 
     def shots(self, start: int = 0) -> Iterator[Shot]:
         for index in range(start, self._frames):

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,24 +14,25 @@ import typer
 
 from heattrail import Engine, Frame, InputError, Step
 from heattrail.association import fill_gaps as filled
-from heattrail.detection import Detector
-from heattrail.detection.choice import association_for, check_choice, open_detector
+from heattrail.detection.choice import check_choice
 from heattrail.features import FEATURES
-from heattrail.rules import check_source
+from heattrail.rules import Rule
 from heattrail.trackers import DEFAULT_TRACKER, TRACKERS
-from heattrail_drivers import Shot, Source, SourceOptions, open_source
+from heattrail_drivers import Shot, Source, SourceInfo, SourceOptions, open_source
 from heattrail_service.formats.files import check_targets
-from heattrail_tools.cli.detector_options import parsed, with_detector_options
+from heattrail_tools.cli.detector_options import MinScoreOption, parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, option_group, with_source_options
-from heattrail_tools.cli.reading import read_shots
+from heattrail_tools.cli.reading import Reading
 from heattrail_tools.cli.seeds import Seeds
 from heattrail_tools.cli.span import EndOption, Span, StartOption
 from heattrail_tools.cli.stored_detections import StoredDetections
 from heattrail_tools.outputs import TableFormat, open_outputs
-from heattrail_tools.outputs.events import EventWriter, RuleCounts
+from heattrail_tools.outputs.events import EventWriter, Summary
 
 if TYPE_CHECKING:
     from heattrail_service.formats.rules import RuleSpec
+
+log = logging.getLogger(__name__)
 
 with_tracker_options = option_group(
     "tracker_options",
@@ -60,6 +63,7 @@ def track(
     association: Annotated[
         str | None, typer.Option(help="How detections become tracks: default or published.")
     ] = None,
+    min_score: MinScoreOption = None,
     fill_gaps: Annotated[
         bool, typer.Option("--fill-gaps", help="Join up tracks that are seen again.")
     ] = False,
@@ -93,8 +97,9 @@ def track(
         raise InputError("--detector and --detections both supply detections. Give one.")
     if tracker_options and not roi:
         raise InputError("Tracker options apply to --roi, and there is none. Leave them out.")
-    if association and not (name or detections):
-        raise InputError("--association applies to detections. Give --detector or --detections.")
+    if (association or min_score is not None) and not (name or detections):
+        option = "--association" if association else "--min-score"
+        raise InputError(f"{option} applies to detections. Give --detector or --detections.")
     if source is None and (roi or video or not detections):
         raise InputError("Name the SOURCE: only --detections can do without pictures.")
     if events == Path("-") and output in (None, events):
@@ -102,45 +107,60 @@ def track(
     inputs = [source, detections, rules, options.get("model"), source_options.get("calibration")]
     check_targets([output, video, plot, events], inputs)
     watched = [spec.to_rule() for spec in specs]
-    engine = Engine(
-        first_track_id=len(roi or ()) + 1,
-        association=association_for(name, association),
-        rules=watched,
-    )
     stored = StoredDetections(detections) if detections else None
+    engine = Engine(
+        name or stored,
+        association=association,
+        min_score=min_score,
+        first_track_id=len(roi or ()) + 1,
+        **options,
+    )
     with contextlib.ExitStack() as stack:
         opened = stack.enter_context(_open(source, stored, source_options))
+        info, title = opened.info, source or str(detections)
         seeds.check(opened)
-        info = opened.info
-        check_source(watched, info.radiometric, (info.width, info.height) if source else None)
-        alarming, counts = {spec.name for spec in specs if spec.alarm}, RuleCounts(watched)
-        title = source or str(detections)
+        _set_rules(engine, watched, info)
+        alarming, summary = {spec.name for spec in specs if spec.alarm}, Summary(watched)
         sinks = stack.enter_context(
             open_outputs(title, info, output, table_format, video, plot, events, alarming)
         )
-        shots = read_shots(title, opened, span, "Tracking", output)
+        reading = Reading(title, opened, span, "Tracking", output)
         results: Iterator[tuple[Frame | None, Step]]
         if source is None and stored:
-            steps = (engine.step_unseen(s.index, s.time_s, stored.at(s.index)) for s in shots)
+            steps = (engine.step_unseen(s.index, s.time_s, stored.at(s.index)) for s in reading)
             results = ((None, step) for step in steps)
         else:
-            results = _run(engine, shots, seeds, open_detector(name, **options) if name else stored)
+            results = _run(engine, reading, seeds)
         if fill_gaps:
             results = _in_hindsight(results, keep_pictures=bool(video or plot))
-        found_any = False
         for frame, step in results:
-            found_any = found_any or bool(step.tracks)
-            for sink in (*sinks, counts):
+            for sink in (*sinks, summary):
                 sink.add(frame, step)
         engine.conclude_rules()
-        last_events = engine.report()
-        for sink in (*sinks, counts):
-            if isinstance(sink, EventWriter | RuleCounts):
-                sink.add(None, last_events)
-    if (name or detections) and not found_any:  # an empty table alone looks like a fault
-        typer.echo("No target was found.", err=True)
-    for line in counts.lines():
+        last = engine.close("the camera was lost") if reading.loss else engine.report()
+        summary.count(last)
+        for sink in sinks:
+            if isinstance(sink, EventWriter):
+                sink.add(None, last)
+    if info.fps_is_assumed:
+        log.warning("The source states no frame rate, so %g is a guess. See --fps.", info.fps)
+    for line in summary.lines(engine.associator if name or stored else None):
         typer.echo(line, err=True)
+    reading.fail_if_cut_short()
+
+
+def _set_rules(engine: Engine, rules: list[Rule], info: SourceInfo) -> None:
+    """Nothing can change in a run, so a rule that does not suit its start is refused."""
+    engine.fps_is_assumed = info.fps_is_assumed
+    inputs = replace(
+        engine.inputs,
+        size=(info.width, info.height) if info.width else None,
+        radiometric=info.radiometric,
+        highest_c=info.range_c[1] if info.range_c else None,
+        labels=engine.inputs.labels if engine.detector else (),
+    )
+    inputs.check(rules)
+    engine.set_rules(rules)
 
 
 def _read_rules(path: Path | None, source: str | None) -> list[RuleSpec]:
@@ -162,13 +182,10 @@ def _open(source: str | None, stored: StoredDetections | None, options: Given) -
     return open_source(source, **options)
 
 
-def _run(
-    engine: Engine, shots: Iterator[Shot], seeds: Seeds, detector: Detector | None
-) -> Iterator[tuple[Frame, Step]]:
+def _run(engine: Engine, shots: Iterable[Shot], seeds: Seeds) -> Iterator[tuple[Frame, Step]]:
     for shot in shots:
         frame = shot.decode()
-        step = engine.step(frame, detector.detect(frame) if detector else None)
-        yield frame, seeds.plant(engine, frame, step)
+        yield frame, seeds.plant(engine, frame, engine.step(frame))
     seeds.finish()
 
 

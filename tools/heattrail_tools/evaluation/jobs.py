@@ -11,7 +11,7 @@ from typing import Any
 from heattrail import InputError
 from heattrail.evaluation import Scores, evaluate, plan_runs
 from heattrail.evaluation.multi import MultiScores, score_tracks
-from heattrail.evaluation.protocol import FPS
+from heattrail.evaluation.runs import FPS
 from heattrail.trackers import DEFAULT_TRACKER
 from heattrail_drivers.labels.coco import read_coco
 from heattrail_drivers.labels.mot import read_results

@@ -6,9 +6,9 @@ import re
 
 from heattrail import Box, Frame, InputError, start_tracker
 from heattrail.evaluation import StartTracker
-from heattrail.evaluation.centroid import CentroidKalman
 from heattrail.trackers import TRACKERS
 from heattrail.trackers.base import Tracker
+from heattrail_tools.evaluation.centroid import CentroidKalman
 from heattrail_tools.evaluation.detector import ChosenDetector
 from heattrail_tools.evaluation.peers import PEERS, peer
 from heattrail_tools.evaluation.presets import CENTROID_KALMAN

@@ -47,7 +47,7 @@ def open_outputs(
             from heattrail_tools.outputs.video import overlay_video
 
             draft = renames.enter_context(replacing(video))
-            sinks.append(writers.enter_context(overlay_video(draft, info.fps)))
+            sinks.append(writers.enter_context(overlay_video(draft, info)))
         if plot is not None:
             from heattrail_tools.outputs.plot import track_plot
 

@@ -1,14 +1,15 @@
-"""Events as JSON lines, and how many each rule has raised."""
+"""Events as JSON lines, and a run's summary."""
 
 from __future__ import annotations
 
 import platform
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TextIO
 
 from heattrail import Frame, RuleEvent, Step
+from heattrail.association import MAX_DETECTIONS, Associator
 from heattrail.frame import Moment
 from heattrail.rules import Line, Rule, Zone
 from heattrail_service.formats.messages import (
@@ -53,21 +54,54 @@ class EventWriter:
             self._text.flush()  # a pipe's reader acts on them now
 
 
-class RuleCounts:
+class Summary:
+    """Each rule's counts, and what would otherwise pass unnoticed."""
+
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
         self._counts: Counter[tuple[str, str]] = Counter()
+        self._problems: Counter[str] = Counter()  # in how many frames
+        self._has_tracks = False
+        self._saturated = 0
 
     def add(self, _: Frame | None, step: Step) -> None:
+        self._has_tracks |= bool(step.tracks)
+        self._saturated += sum(track.saturated for track in step.tracks)
+        self._saturated += sum(state.saturated for state in step.rules)
+        self._problems.update({state.problem for state in step.rules if state.problem})
+        self.count(step)
+
+    def count(self, step: Step) -> None:
         for event in step.events:
             if isinstance(event, RuleEvent):
                 self._counts[event.rule, event.direction or event.type.partition(".")[2]] += 1
 
-    def lines(self) -> list[str]:
-        return [
-            f"{rule.name}: " + ", ".join(f"{w} {self._counts[rule.name, w]}" for w in _words(rule))
-            for rule in self._rules
-        ]
+    def lines(self, associator: Associator | None) -> Iterator[str]:
+        """`associator` is None if nothing was detecting."""
+        if associator is not None:
+            yield from self._on_detections(associator)
+        if self._saturated:
+            yield f"{self._saturated} readings were saturated: the truth may be hotter."
+        for problem, frames in self._problems.items():
+            yield f"In {frames} frames a rule was not watching. {problem}"
+        for rule in self._rules:
+            counts = (f"{word} {self._counts[rule.name, word]}" for word in _words(rule))
+            yield f"{rule.name}: {', '.join(counts)}"
+
+    def _on_detections(self, associator: Associator) -> Iterator[str]:
+        counts = associator.counts
+        if not self._has_tracks:  # an empty table alone looks like a fault
+            weak = (
+                f" {counts.too_weak} detections scored too low to start a track. To use them, "
+                f"give a --min-score below {associator.min_score:g}."
+            )
+            yield "No target was found." + (weak if counts.too_weak else "")
+        if counts.over_limit:
+            yield (
+                f"{counts.over_limit} detections were left out, since only a frame's "
+                f"{MAX_DETECTIONS} surest are used. Ask the detector for fewer, as with --classes "
+                "or --min-size-px."
+            )
 
 
 def _words(rule: Rule) -> tuple[str, ...]:

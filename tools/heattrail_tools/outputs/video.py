@@ -13,6 +13,7 @@ from av.container import OutputContainer
 
 from heattrail import Frame, InputError, Step
 from heattrail.overlay import Overlay
+from heattrail_drivers import SourceInfo
 
 SUFFIXES = (".mp4", ".mov", ".mkv")
 TICK_S = Fraction(1, 90_000)
@@ -20,15 +21,17 @@ MAX_GAP_S = 60  # a longer pause, as between stills, is cut to this
 
 
 class OverlayVideo:
-    def __init__(self, container: OutputContainer, fps: float) -> None:
+    def __init__(self, container: OutputContainer, info: SourceInfo) -> None:
         self._container, self._overlay = container, Overlay()
         self._stream = container.add_stream(
             "libx264",
-            rate=Fraction(max(fps, 1 / MAX_GAP_S)).limit_denominator(1001),
+            rate=Fraction(max(info.fps, 1 / MAX_GAP_S)).limit_denominator(1001),
             options={"crf": "20", "preset": "veryfast"},
         )
         self._stream.pix_fmt = "yuv420p"
         self._stream.codec_context.time_base = TICK_S
+        aspect = Fraction(info.pixel_aspect).limit_denominator(1000)
+        self._stream.codec_context.sample_aspect_ratio = aspect
         self._last_time_s: float | None = None
         self._ticks = 0
 
@@ -52,11 +55,11 @@ class OverlayVideo:
 
 
 @contextlib.contextmanager
-def overlay_video(path: Path, fps: float) -> Iterator[OverlayVideo]:
+def overlay_video(path: Path, info: SourceInfo) -> Iterator[OverlayVideo]:
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"--video needs a name that ends in {', '.join(SUFFIXES)}.")
     options = {} if path.suffix.lower() == ".mkv" else {"movflags": "+faststart"}
     with av.open(str(path), "w", container_options=options) as container:
-        video = OverlayVideo(container, fps)
+        video = OverlayVideo(container, info)
         yield video
         video.finish()

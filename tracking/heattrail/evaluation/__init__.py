@@ -1,9 +1,14 @@
 """Scoring single-target trackers against labels."""
 
 from heattrail.evaluation.metrics import Scores, mean_scores
-from heattrail.evaluation.protocol import Run, plan_runs
-from heattrail.evaluation.runner import SequenceResult, StartTracker, evaluate
-from heattrail.evaluation.sequence import LabelledSequence
+from heattrail.evaluation.runs import (
+    LabelledSequence,
+    Run,
+    SequenceResult,
+    StartTracker,
+    evaluate,
+    plan_runs,
+)
 
 __all__ = [
     "LabelledSequence",

@@ -53,7 +53,8 @@ def draw_track(
     seen = track.state is State.TRACKING
     cv2.rectangle(picture, (x, y), (x + w, y + h), colour, thickness * (2 if seen else 1))
     heat = "" if track.temp_mean_c is None else f" {track.temp_mean_c:.1f} C"
-    draw_tag(picture, f"{track.id} {track.state.value}{heat}", x - 1, y - 1, INK, colour)
+    words = [str(track.id), track.label, None if seen and track.label else track.state.value]
+    draw_tag(picture, " ".join(filter(None, words)) + heat, x - 1, y - 1, INK, colour)
 
 
 def draw_scale(picture: Array, colours: Array, low_c: float, high_c: float) -> None:

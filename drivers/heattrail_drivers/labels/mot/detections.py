@@ -11,11 +11,13 @@ import numpy as np
 from heattrail import Box
 from heattrail.arrays import Array
 from heattrail.detection import Detection
+from heattrail_drivers.labels.mot.layout import class_names
 from heattrail_drivers.labels.mot.table import Table, read_table
+from heattrail_drivers.labels.rows import NUMBER
 
 _log = logging.getLogger(__name__)
 
-_NO_SCORE = -1
+_NO_SCORE = _NO_CLASS = -1
 _ROUNDING = 1e-3  # half-precision networks give scores just above 1
 _LARGEST_MARGIN = 10  # DPM's run from −0.5 to about 5
 _LEAST_SHARE_OUTSIDE = 0.1  # fewer scores than this outside 0 to 1 are slips, not another scale
@@ -29,10 +31,27 @@ def read_detections(path: Path, frames: int | None = None) -> dict[int, list[Det
     table = read_table(path, frames)
     table.refuse((table.boxes[:, 2:] < 0).any(axis=1), "a side is below 0. Give x,y,w,h.")
     found = defaultdict(list)
-    for frame, box, score in zip(table.frames.tolist(), table.boxes, _chances(table), strict=True):
+    rows = table.frames.tolist(), table.boxes.tolist(), _chances(table).tolist(), _labels(table)
+    for frame, box, score, label in zip(*rows, strict=True):
         if box[2] and box[3]:
-            found[frame].append(Detection(Box(*box.tolist()), float(score)))
+            found[frame].append(Detection(Box(*box), score, label))
     return dict(sorted(found.items()))
+
+
+def _labels(table: Table) -> list[str | None]:
+    """A class's name or number. Without a header, that column may be a place on the ground."""
+    names, cells = class_names(table.path), set(table.class_cells) - {""}
+    numbers = {cell: float(cell) for cell in cells if NUMBER.fullmatch(cell)}
+    is_unused = not table.header and len(numbers) == len(cells) and not any(numbers.values())
+    if is_unused or any(n % 1 or n < _NO_CLASS for n in numbers.values()):
+        return [None] * len(table.class_cells)
+    labels: dict[str, str | None] = {cell: cell for cell in cells}
+    first = 0 if 0 in numbers.values() else 1  # YOLO counts classes from 0, and CVAT from 1
+    for cell, number in numbers.items():
+        is_named = 0 <= number - first < len(names)
+        label = names[int(number) - first] if is_named else f"{number:.0f}"
+        labels[cell] = None if number == _NO_CLASS else label
+    return [labels.get(cell) for cell in table.class_cells]
 
 
 def _chances(table: Table) -> Array:

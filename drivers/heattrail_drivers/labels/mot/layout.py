@@ -7,8 +7,21 @@ from pathlib import Path
 from natsort import natsorted
 
 from heattrail import InputError
+from heattrail_drivers.labels.text import read_text
 
-_RECORDINGS = (".avi", ".mp4", ".mkv", ".mov", ".webm", ".seq", ".csq", ".tif", ".tiff")
+_RECORDINGS = (
+    ".avi",
+    ".mp4",
+    ".mkv",
+    ".mov",
+    ".webm",
+    ".seq",
+    ".csq",
+    ".tif",
+    ".tiff",
+    ".cptv",
+    ".dav",
+)
 
 
 def entry(folder: Path, name: str) -> Path | None:
@@ -22,6 +35,14 @@ def truth_file(folder: Path) -> Path | None:
 
 def detections_file(folder: Path) -> Path | None:
     return entry(entry(folder, "det") or folder, "det.txt")
+
+
+def class_names(path: Path) -> list[str]:
+    """From CVAT's labels.txt beside the file at `path`. Class 1 is the first; there may be none."""
+    found = entry(path.parent, "labels.txt")
+    if found is None or found.resolve() == path.resolve():
+        return []
+    return [name.strip() for name in read_text(found).strip().splitlines()]
 
 
 def sequence_folders(path: Path) -> list[Path]:

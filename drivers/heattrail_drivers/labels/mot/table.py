@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import csv
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +15,7 @@ import numpy as np
 from heattrail import InputError
 from heattrail.arrays import Array
 from heattrail_drivers.labels.rows import FAR_CORNER, LARGEST_PX, Row, read_rows
-from heattrail_drivers.labels.text import fault
+from heattrail_drivers.labels.text import fault, read_text
 
 MOST_FRAMES = 10_000_000  # nearly four days at 30 frames a second
 MOST_BOXES_A_FRAME = 2000  # MOT20's densest crowds have under 300; matching costs the square
@@ -21,6 +23,9 @@ _LARGEST_ID = 2**53  # the last whole number that a float holds exactly
 _FORM = "frame,id,x,y,w,h,score"
 _ABSENT = -1.0  # MOTChallenge's own mark for a value that does not apply
 _FEWEST_COLUMNS, _MOST_COLUMNS = 6, 10
+_FEWEST_TO_JUDGE = 10  # rows, to tell corners from sizes
+_OWN_HEADER = "frame,time_s,track_id,state,x,y,w,h,score,"
+_OWN_COLUMNS = ("frame", "track_id", "x", "y", "w", "h", "score", "label")
 _COLUMN_NAMES = [
     re.compile(pattern)
     for pattern in (
@@ -31,7 +36,7 @@ _COLUMN_NAMES = [
         r"(bb|bbox)?w(idth)?",
         r"(bb|bbox)?h(eight)?",
         r"conf(idence)?|score|flag|consider|active|mark",
-        r"class(id)?",
+        r"(class|cls|category)(id|name)?|label",
     )
 ]
 
@@ -47,6 +52,8 @@ class Table:
     boxes: Array  # (n, 4)
     scores: Array  # in gt.txt, 0 marks a row to ignore
     classes: Array
+    class_cells: list[str]  # as written; empty where there is none
+    header: list[str]
 
     def refuse(self, wrong: Array | np.bool, cause: str) -> None:
         """Names the first row that `wrong` marks, if there is one."""
@@ -56,13 +63,15 @@ class Table:
 
 def read_table(path: Path, frames: int | None, *, classed: bool = False) -> Table:
     """No row may lie beyond `frames`. A column that the file lacks, or an unread class, is −1."""
-    header, rows = read_rows(path)
-    cells = np.fromiter(_ordered(header, rows, classed), (np.float64, len(_COLUMN_NAMES) + 1))
+    header, rows = _own_rows(path) or read_rows(path)
+    class_cells: list[str] = []
+    ordered = _ordered(header, rows, classed, class_cells)
+    cells = np.fromiter(ordered, (np.float64, len(_COLUMN_NAMES) + 1))
     if header and not len(cells) and not _named_columns(header):
         raise InputError(f"{path} holds text, and no boxes. Give rows of {_FORM}.")
     lines, numbers, ids, *_, scores, classes = cells.T
     whole = np.nan_to_num(numbers).astype(np.int64)
-    table = Table(path, lines, whole - 1, ids, cells[:, 3:7], scores, classes)
+    table = Table(path, lines, whole - 1, ids, cells[:, 3:7], scores, classes, class_cells, header)
     table.refuse(np.isnan(cells).any(axis=1), "a value is NaN. Correct it, or remove the row.")
     table.refuse(whole != numbers, f"the frame is not a whole number. Give {_FORM}.")
     table.refuse(whole < 1, "frames are counted from 1 in this form. Add 1 to every frame.")
@@ -75,18 +84,61 @@ def read_table(path: Path, frames: int | None, *, classed: bool = False) -> Tabl
     _, places, counts = np.unique(whole, return_inverse=True, return_counts=True)
     cause = f"this frame has over {MOST_BOXES_A_FRAME} boxes. Keep only the surest."
     table.refuse(counts[places] > MOST_BOXES_A_FRAME, cause)
+    _check_form(table)
     return table
 
 
-def _ordered(header: list[str], rows: Iterator[Row], classed: bool) -> Iterator[list[float]]:
-    """Each row's line, and then its values in the standard order."""
+def _check_form(table: Table) -> None:
+    """Boxes in another form read as valid ones, and give wrong tracks without a word."""
+    corners, sizes = table.boxes[:, :2], table.boxes[:, 2:]
+    if sizes.any() and sizes.max() <= 1 and 0 < sizes.mean() < 1 and corners.max() <= 1:
+        raise InputError(
+            f"{table.path} seems to give boxes as fractions of the picture. Give {_FORM}, with "
+            "the top-left corner and the size in pixels."
+        )
+    if _named_columns(table.header) or len(sizes) < _FEWEST_TO_JUDGE or (sizes <= corners).any():
+        return
+    # A far corner goes wherever the near one goes, and a size does not.
+    if (sizes - corners).var(axis=0).sum() < sizes.var(axis=0).sum() / 2:
+        raise InputError(
+            f"{table.path} seems to give two corners (x1,y1,x2,y2). Give {_FORM}; if it is in that "
+            "form, say so with that text as its first line."
+        )
+
+
+def _own_rows(path: Path) -> tuple[list[str], Iterator[Row]] | None:
+    """The CSV of `heattrail track`, which counts frames from 0 and lists lost tracks too."""
+    text = read_text(path)
+    if not text.startswith(_OWN_HEADER):
+        return None
+
+    def rows() -> Iterator[Row]:
+        reader = csv.DictReader(io.StringIO(text), restval="")
+        try:
+            for fields in reader:
+                row = Row(path, reader.line_num, [fields.get(name) or "" for name in _OWN_COLUMNS])
+                row.cells[0] = f"{row.number(0, 'Count from 0.', MOST_FRAMES) + 1}"
+                if fields["state"] != "lost":
+                    yield row
+        except csv.Error as error:
+            raise fault(path, reader.line_num, f"{error}. Give each box its own line.") from None
+
+    return list(_OWN_COLUMNS), rows()
+
+
+def _ordered(
+    header: list[str], rows: Iterator[Row], classed: bool, class_cells: list[str]
+) -> Iterator[list[float]]:
+    """Each row's line, and then its values in the standard order. Fills `class_cells`."""
     if (first := next(rows, None)) is None:
         return
     places, remedy = _places(header, first), f"Give {_FORM}."
+    class_place = places[-1]
     if not classed:
         places[-1] = None
     for row in chain([first], rows):
         row.check_width(first)
+        class_cells.append("" if class_place is None else row.cells[class_place])
         values = (_ABSENT if p is None else row.number(p, remedy, _LARGEST_ID) for p in places)
         yield [row.line, *values]
 

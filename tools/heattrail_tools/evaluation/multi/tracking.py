@@ -8,7 +8,6 @@ from pathlib import Path
 
 from heattrail import Engine, InputError, Step, Track
 from heattrail.association import fill_gaps
-from heattrail.detection.choice import association_for
 from heattrail.evaluation.multi import Paths
 from heattrail_drivers.labels.mot import read_detections
 from heattrail_tools.evaluation.detector import ChosenDetector
@@ -22,6 +21,7 @@ class Method:
     detector: ChosenDetector | None = None
     association: str = "default"
     fill_gaps: bool = False
+    min_score: float | None = None
 
     def check(self, sequence: MultiSequence) -> None:
         if self.detector and sequence.pictures is None:
@@ -44,11 +44,10 @@ class Method:
         return Paths.of_tracks(tracks())
 
     def _steps(self, sequence: MultiSequence) -> Iterator[Step]:
-        name = self.detector.name if self.detector else None
-        engine = Engine(association=association_for(name, self.association))
-        if self.detector and sequence.pictures:
-            detector = self.detector.open()
-            return (engine.step(frame, detector.detect(frame)) for frame in sequence.pictures())
+        detector = self.detector.open() if self.detector else None
+        engine = Engine(detector, association=self.association, min_score=self.min_score)
+        if detector and sequence.pictures:
+            return map(engine.step, sequence.pictures())
         assert sequence.detections_file is not None
         found = read_detections(sequence.detections_file, sequence.frames)
         if sequence.pictures:

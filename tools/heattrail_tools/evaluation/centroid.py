@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from heattrail.detection import Detector
-from heattrail.evaluation.protocol import FPS
+from heattrail.evaluation.runs import FPS
 from heattrail.frame import Frame
 from heattrail.geometry import Box
 from heattrail.motion import PointFilter
