@@ -1,7 +1,8 @@
-"""The service for half an hour, while workers die, a camera and the broker drop, and viewers churn.
+"""The service for half an hour on a small disk, while workers die, a camera and the broker drop,
+a webhook fails half the time, and viewers churn.
 
 It exits with 1 if an event is lost, or if memory or file handles grow. It needs root, for a network
-namespace. The argument is minutes.
+namespace and the disk. The argument is minutes.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import json
 import os
 import random
 import signal
+import subprocess
 import sys
 import tempfile
 import threading
@@ -31,9 +33,12 @@ from support.identities import scene
 from support.network import loopback_only
 from support.rtsp import raw_camera
 from support.service import Service, wait_for
+from support.webhook import Receiver
 
 MINUTES, ROUND_S = 30.0, 5.0
 CAMERA_PORT, SMALL = 8554, (160, 120)
+DISK_MB = 48  # the clips fill it within minutes
+CATCHING_UP_S = 300
 MOST_GROWTH_MB, MOST_GROWTH_HANDLES = 10, 3
 
 
@@ -59,6 +64,16 @@ def listening(service: Service) -> Iterator[list[int]]:
         thread.join()
 
 
+@contextlib.contextmanager
+def small_disk(folder: Path) -> Iterator[None]:
+    folder.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={DISK_MB}m", "tmpfs", folder], check=True)
+    try:
+        yield
+    finally:
+        subprocess.run(["umount", "--lazy", folder], check=True)
+
+
 def visit(service: Service, rng: random.Random) -> None:
     """Viewers that read a little and leave, some without a goodbye."""
     name = rng.choice(["steady", "victim", "camera"])
@@ -70,7 +85,8 @@ def visit(service: Service, rng: random.Random) -> None:
     with service.websocket() as channel:
         channel.recv(5)
     for event in service.events("stream=steady&type=line.crossed&order=desc&limit=6")[5:]:
-        service.api.get(f"{service.url}/{event['clip']}").raise_for_status()
+        clip = service.api.get(f"{service.url}/{event['clip']}")
+        assert clip.status_code in (200, 404), clip.text  # evidence gives way on a full disk
 
 
 def soak(folder: Path, minutes: float, stack: contextlib.ExitStack) -> bool:
@@ -79,6 +95,9 @@ def soak(folder: Path, minutes: float, stack: contextlib.ExitStack) -> bool:
     frames = [cv2.resize(yard.frame(n).pixels, SMALL) for n in range(0, 600, 3)]
     broker = stack.enter_context(Broker(folder, persistent=True))
     over_mqtt = broker.subscribe("heattrail/#")
+    coin = random.Random(1)
+    webhook = stack.enter_context(Receiver(lambda _: coin.choice([204, 500])))
+    stack.enter_context(small_disk(folder / "data"))
     rules = [{**rule, "size": [640, 480]} for rule in FENCE_RULES[:2]]
     streams: list[Json] = [
         {"id": "steady", "source": str(film), "loop": True, "rules": FENCE_RULES},
@@ -88,6 +107,7 @@ def soak(folder: Path, minutes: float, stack: contextlib.ExitStack) -> bool:
     env = {
         "HEATTRAIL_STREAMS": json.dumps([{**fields, "detector": "warm"} for fields in streams]),
         "HEATTRAIL_MQTT_TRACKS_PER_S": "1",
+        "HEATTRAIL_WEBHOOK": webhook.url,
     }
     service = stack.enter_context(Service(folder, "--mqtt", broker.url, env=env))
     over_zmq = stack.enter_context(listening(service))
@@ -119,15 +139,26 @@ def soak(folder: Path, minutes: float, stack: contextlib.ExitStack) -> bool:
     if broker.process.poll() is not None:
         broker.start()
     stored = {event["event_id"] for event in service.all_events()}
+    channels = {"MQTT": over_mqtt.events, "the webhook": webhook.taken}
+
+    def undelivered() -> dict[str, int]:
+        return {
+            name: len(stored - {event["event_id"] for event in taken()})
+            for name, taken in channels.items()
+        }
+
     with contextlib.suppress(AssertionError):
-        wait_for(lambda: stored <= {event["event_id"] for event in over_mqtt.events()})
+        wait_for(lambda: not any(undelivered().values()), CATCHING_UP_S)
     time.sleep(1)  # for what ZeroMQ has on its way
     lost = {
         "the store": max(stored) - len(stored),
-        "MQTT": len(stored - {event["event_id"] for event in over_mqtt.events()}),
+        **undelivered(),
         "ZeroMQ": len({n for n in stored if n >= over_zmq[0]} - set(over_zmq)),
     }
     print(f"{len(stored)} events in {minutes:g} minutes, with {dict(faults)}. Lost: {lost}")
+    evidence = sum(path.stat().st_size for path in service.data.glob("evidence/*/*"))
+    print(f"The webhook took {len(webhook.taken())} of {len(webhook.posts)} posts.")
+    print(f"Evidence holds {evidence / 2**20:.1f} of the disk's {DISK_MB} MiB.")
     return is_flat(samples) and not any(lost.values())
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import logging
 import signal
 import socket
 from collections.abc import Iterator
@@ -13,20 +12,16 @@ from pathlib import Path
 import uvicorn
 
 from heattrail import InputError
-from heattrail_service import systemd
 from heattrail_service.access import Tokens
+from heattrail_service.api import systemd
 from heattrail_service.api.app import create_app
 from heattrail_service.api.connections import server_config, tls_context
+from heattrail_service.config import Settings
 from heattrail_service.delivery import delivering
 from heattrail_service.events.hub import Hub
 from heattrail_service.events.keeper import open_store
 from heattrail_service.events.zeromq import Publisher
-from heattrail_service.streams.errors import Conflict
-from heattrail_service.streams.memory import saved_streams
-from heattrail_service.streams.settings import Settings
-from heattrail_service.streams.streams import Streams
-
-log = logging.getLogger(__name__)
+from heattrail_service.streams.registry import Streams
 
 # The kernel would queue megabytes, and so seconds of old pictures, for a slow viewer.
 SEND_BUFFER_BYTES = 128 * 1024
@@ -66,7 +61,7 @@ async def serve(settings: Settings) -> None:
         streams = Streams(settings, Hub(settings.node, publisher, store))
         await stack.enter_async_context(delivering(settings, streams.hub, streams.statuses))
         server = _Server(server_config(create_app(streams, tokens), tls))
-        starting = asyncio.create_task(_start_streams(streams, settings))
+        starting = asyncio.create_task(streams.start())
         stopping = asyncio.create_task(stop.wait())
         await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)
         if not starting.done() or starting.exception():
@@ -98,26 +93,6 @@ def _make_folders(settings: Settings) -> Path:
     elif problem := settings.media_problem:
         raise InputError(problem)
     return folder
-
-
-async def _start_streams(streams: Streams, settings: Settings) -> None:
-    """One bad source leaves the others running; if all are bad there is nothing to serve."""
-    started = [streams.add(spec, trusted=True) for spec in settings.streams]
-    for spec in saved_streams(streams.hub.store.journal):
-        try:
-            streams.add(spec, trusted=False)
-        except Conflict as error:
-            log.warning("The saved stream %s is left out. %s", spec.id, error)
-    for stream in list(streams):
-        await stream.settled.wait()
-    problems = [f"Stream {s.spec.id}: {s.outlet.error}" for s in started if s.is_refused]
-    if started and len(problems) == len(started):
-        raise InputError(" ".join(problems))
-    for problem in problems:
-        log.error("%s", problem)
-    for stream in started:
-        if stream.outlet.state == "ended" and stream.memory.end():
-            log.info("%s has played to its end. Seek in it, or give --loop.", stream.spec.id)
 
 
 def _listen(host: str, port: int) -> socket.socket:

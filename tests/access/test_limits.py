@@ -14,7 +14,7 @@ import tifffile
 from websockets.exceptions import InvalidStatus
 
 from heattrail import InputError
-from heattrail_service.streams.settings import load_settings
+from heattrail_service.config import load_settings
 from support.service import Service, until, wait_for
 
 pytestmark = pytest.mark.timeout(90)

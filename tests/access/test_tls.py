@@ -8,7 +8,7 @@ from websockets.sync.client import connect
 
 from heattrail import InputError
 from heattrail_service.api.connections import tls_context
-from heattrail_service.streams.settings import load_settings
+from heattrail_service.config import load_settings
 from support.broker import certificate
 from support.commands import HEATTRAIL
 from support.needs import program

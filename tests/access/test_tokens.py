@@ -5,7 +5,7 @@ import pytest
 from websockets.exceptions import InvalidStatus
 
 from heattrail import InputError
-from heattrail_service.streams.settings import load_settings
+from heattrail_service.config import load_settings
 from support.service import Service, until
 
 VIEWER = {"Authorization": "Bearer look"}

@@ -2,16 +2,21 @@ import socket
 
 from playwright.sync_api import expect
 
-from support.service import wait_for
+from support.piped import piped_camera
+from support.service import Service, wait_for
 
-from .driving import excuse, open_stream, press
+from .driving import excuse, open_stream, press, shown_frame
 
 
 def test_an_absent_camera_is_added_and_says_what_is_wrong(page, service, errors):
     page.goto(service.url)
     press(page, "Add stream")
     dialog, notice = page.get_by_role("dialog"), page.locator("#notice")
-    dialog.get_by_role("combobox").select_option("camera")
+    dialog.get_by_role("combobox").first.select_option("camera")
+    dialog.get_by_label("Detector").select_option("Off")
+    dialog.get_by_label("Name").fill("Tür vorn")
+    assert "Tur-vorn" in dialog.get_by_label("Name").evaluate("input => input.validationMessage")
+    dialog.get_by_label("Name").fill("")
     with socket.socket() as closed:  # bound and not listening, so nobody else has the port
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
@@ -32,6 +37,31 @@ def test_an_absent_camera_is_added_and_says_what_is_wrong(page, service, errors)
         page.get_by_role("link", name="Events", exact=True).click()
         expect(page.get_by_text("Export CSV")).to_be_visible()
         assert notice.is_hidden()
+
+
+def test_a_camera_runs_on_behind_a_frozen_picture_and_its_silence_is_plain(page, tmp_path):
+    hot = {"kind": "temperature", "above_c": 60, "points": [[0, 0], [64, 0], [64, 48], [0, 48]]}
+    with (
+        piped_camera(tmp_path) as camera,
+        Service(tmp_path, "--source", camera.url, "--scale", 0.01) as service,
+    ):
+        service.call("PUT", "/streams/pipe/rules/motor", hot)
+        open_stream(page, service, "pipe")
+        press(page, "Freeze the picture")
+        held = shown_frame(page)
+        wait_for(lambda: service.stream("pipe")["frame"] > held + 10)
+        assert (shown_frame(page), service.stream("pipe")["state"]) == (held, "running")
+        press(page, "Go live")
+        wait_for(lambda: shown_frame(page) > held + 10)
+
+        camera.sending.clear()
+        expect(page.locator(".veil")).to_contain_text("Stalled")
+        expect(page.locator("#rules li")).to_contain_text("Not watching. The stream is stalled.")
+        expect(page.locator("#degraded")).to_contain_text("motor is not watching")
+        camera.sending.set()
+        expect(page.locator("#degraded")).to_be_hidden()
+        expect(page.locator("#rules li")).not_to_contain_text("Not watching")
+        page.close()
 
 
 def test_a_finished_recording_is_named(page, service):

@@ -1,6 +1,3 @@
-import os
-import signal
-
 import numpy as np
 import pytest
 import tifffile
@@ -13,6 +10,14 @@ from support.service import Service, wait_for
 from .driving import drag, excuse, on_screen, open_stream
 
 SHOWN_FRAMES = "tiles => tiles.map(tile => Number(tile.dataset.frame ?? -1))"
+DROP_MESSAGES = """
+    window.WebSocket = class extends WebSocket {
+      constructor(url) {
+        super(url);
+        this.addEventListener("message", e => window.isDeaf && e.stopImmediatePropagation());
+      }
+    };
+"""
 COUNT_CONNECTIONS = """
     Object.assign(window, { sockets: 0, stills: 0, inFlight: 0, mostInFlight: 0 });
     window.WebSocket = class extends WebSocket { constructor(url) { super(url); sockets++; } };
@@ -86,15 +91,14 @@ def test_a_box_lands_within_a_pixel_letterboxed_zoomed_and_resized(open_browser,
 def test_outages_are_plain_and_the_console_recovers_by_itself(page, tmp_path, walk_tiff, errors):
     config = tmp_path / "walk.toml"
     config.write_text(f'[[streams]]\nid = "walk"\nsource = "{walk_tiff}"\nloop = true\n')
+    page.add_init_script(DROP_MESSAGES)
     with Service(tmp_path, config) as first:
         page.goto(first.url)
         expect(page.locator(".badge")).to_have_text("Playing")
-        pid = first.stream("walk")["pid"]
-        os.kill(pid, signal.SIGSTOP)
-        try:
-            expect(page.locator(".veil")).to_contain_text("Stale")
-        finally:
-            os.kill(pid, signal.SIGKILL)
+        # Messages stop for as long as it takes. A frozen worker would be replaced within seconds.
+        page.evaluate("window.isDeaf = true")
+        expect(page.locator(".veil")).to_contain_text("Stale")
+        page.evaluate("window.isDeaf = false")
         page.get_by_role("link", name="Events", exact=True).click()
         page.get_by_label("Type").select_option("track.started")
     expect(page.locator("#offline")).to_contain_text("Service offline")

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heattrail import InputError
+from heattrail_service.config import load_settings
 from heattrail_service.delivery.channel import tls_context
 from heattrail_service.delivery.discovery import identifier
 from heattrail_service.delivery.topics import level
-from heattrail_service.streams.settings import load_settings
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from support.discs import disc_box
 from support.networks import write_blob_model
 from support.service import PATIENCE_S, Service, until, wait_for
 
+GATE = '[[streams.rules]]\nname = "gate"\nkind = "line"\npoints = [[9, 0], [9, 99]]\n'
 WHOLE = [[0, 0], [64, 0], [64, 48], [0, 48]]
 
 
@@ -40,6 +41,10 @@ def test_metrics_agree_with_the_api_and_cover_the_example_alerts(service):
     )
     assert values["heattrail_tracks", "tracking", "walk"] == 1
     assert values["heattrail_stream_state", "ended", "walk"] == 1
+    assert values["heattrail_rule_watching", "gate", "walk"] == 0
+    assert service.health()["problems"] == [
+        "Stream walk: gate is not watching. The stream has ended."
+    ]
     assert values["heattrail_events_total", "right", "gate", "walk", "line.crossed"] == 1
     assert 0 < values[("heattrail_disk_free_bytes",)] < values[("heattrail_disk_size_bytes",)]
     alerts = (needs.REPOSITORY / "deploy/prometheus/alerts.yml").read_text()
@@ -50,14 +55,11 @@ def test_metrics_agree_with_the_api_and_cover_the_example_alerts(service):
 
 
 def test_overload_is_said_in_health_and_the_log_until_it_is_over(service):
-    def health():
-        return service.api.get(f"{service.url}/healthz").json()
-
     service.add("rushed", "walk.tiff", fps=10_000, loop=True)
-    assert "dropped" in wait_for(lambda: health()["problems"])[0]
+    assert "dropped" in wait_for(lambda: service.health()["problems"])[0]
     assert "rushed is dropping" in service.log
     service.play("rushed", False)
-    wait_for(lambda: health()["status"] == "ok")
+    wait_for(lambda: service.health()["status"] == "ok")
 
 
 def test_health_tells_a_stranger_no_details(tmp_path):
@@ -117,6 +119,8 @@ def test_check_passes_a_good_configuration_and_touches_nothing(tmp_path, walk_ti
         ('source = "missing.seq"', "does not exist"),
         ('source = "WALK"\ndetector = "onnx"\nmodel = "site.toml"', "site.toml"),
         ('source = "WALK"\ndetector = "warm"\nmin_temp_c = 20', "temperatures"),
+        (f'source = "WALK"\n{GATE}', "gate is not watching"),
+        (f'source = "flir://127.0.0.1"\ndetector = "warm"\n{GATE}labels = ["fox"]', "label"),
         ('source = "WALK"\nloops = true', "did you mean loop"),
         ('source = "gige://127.0.0.1?framerate=9"', "no parameter"),
         ('source = "flir://127.0.0.1"\ncalibration = "none.jpg"', "none.jpg"),

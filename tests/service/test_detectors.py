@@ -37,9 +37,11 @@ def test_a_detector_is_switched_on_and_off_and_empty_states_go_on(service):
     assert [next(states)["tracks"] for _ in range(5)] == [[]] * 5
 
 
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
+def test_a_bad_detector_is_refused_and_changes_nothing(with_model):
+    write_blob_model(with_model.data / "blob.onnx")
+    (with_model.data / "models" / "junk.onnx").write_text("not a model")
+    with_model.add("good", "walk.tiff", paused=True)
+    for fields, cause in [
         ({"detector": "yolo"}, "no detector 'yolo'"),
         ({"detector": "onnx"}, "needs a model"),
         ({"detector": "onnx", "model": "../blob.onnx"}, "models/"),
@@ -47,20 +49,16 @@ def test_a_detector_is_switched_on_and_off_and_empty_states_go_on(service):
         ({"detector": "onnx", "model": "junk.onnx"}, "junk.onnx"),
         ({"detector": "warm", "model": "blob.onnx"}, "model is for"),
         ({"detector": "warm", "min_temp_c": 20}, "temperatures"),
-    ],
-)
-def test_a_bad_detector_is_refused_and_changes_nothing(with_model, fields, cause):
-    write_blob_model(with_model.data / "blob.onnx")
-    (with_model.data / "models" / "junk.onnx").write_text("not a model")
-    with_model.add("good", "walk.tiff", loop=True)
-    for reply in (
-        with_model.api.post("/streams", json={"id": "bad", "source": "walk.tiff", **fields}),
-        with_model.api.patch("/streams/good", json=fields),
-    ):
-        assert reply.status_code == 422
-        assert cause in reply.json()["detail"]
+        ({"detector": "warm", "sensitivity": 2}, "sensitivity"),
+        ({"min_score": 0.5}, "for a detector"),
+    ]:
+        for reply in (
+            with_model.api.post("/streams", json={"id": "bad", "source": "walk.tiff", **fields}),
+            with_model.api.patch("/streams/good", json=fields),
+        ):
+            assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
     (stream,) = with_model.call("GET", "/streams")
-    assert (stream["state"], stream["detector"], stream["restarts"]) == ("running", None, 0)
+    assert (stream["state"], stream["detector"], stream["restarts"]) == ("paused", None, 0)
 
 
 def test_the_command_line_may_name_any_model(tmp_path, walk_tiff):

@@ -97,14 +97,18 @@ def test_a_configuration_starts_its_streams_and_one_bad_file_spares_the_rest(tmp
     config.write_text(
         'node = "gate"\r\nlost_timeout_s = 0.2\r\n'
         '[[streams]]\r\nid = "walk"\r\nsource = "walk.tiff"\r\nscale = 0.01\r\npaused = true\r\n'
-        '[[streams]]\r\nid = "gone"\r\nsource = "gone.seq"\r\n',
+        '[[streams]]\r\nid = "gone"\r\nsource = "gone.tiff"\r\n',
         encoding="utf-8-sig",
     )
     with Service(tmp_path, config) as service:
         walk, gone = service.call("GET", "/streams")
         assert (walk["state"], walk["radiometric"], gone["state"]) == ("paused", True, "failed")
-        assert "gone.seq" in gone["error"]
+        assert "gone.tiff" in gone["error"]
         assert next(messages(service.websocket()))["node"] == "gate"
+        assert "gone.tiff" in service.health()["problems"][0]
+        (tmp_path / "gone.tiff").symlink_to(walk_tiff)
+        wait_for(lambda: service.stream("gone")["frame"])
+        assert service.stream("gone")["restarts"] == 0
 
 
 @pytest.mark.parametrize(

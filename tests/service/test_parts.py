@@ -1,18 +1,13 @@
 """Races that a running service shows too seldom to be tested there."""
 
 import asyncio
-import queue
 import time
 
 import pytest
 
-from heattrail import InputError
-from heattrail_drivers import open_source
 from heattrail_drivers.live.address import redacted
+from heattrail_service.events import outbox as outbox_module
 from heattrail_service.events.outbox import STATES_PER_STREAM, Outbox
-from heattrail_service.streams import outbox as outbox_module
-from heattrail_service.worker.feed import Place
-from heattrail_service.worker.playback import Playback
 
 
 def test_a_burst_of_states_is_kept_whole_unless_the_client_is_slow(monkeypatch):
@@ -27,26 +22,6 @@ def test_a_burst_of_states_is_kept_whole_unless_the_client_is_slow(monkeypatch):
     assert asyncio.run(first_after(0)) == 0
     monkeypatch.setattr(outbox_module, "PATIENCE_S", 0.01)
     assert asyncio.run(first_after(0.02)) == 31 - STATES_PER_STREAM
-
-
-def test_a_fault_behind_a_frame_that_waited_through_a_pause_is_raised(walk_tiff, monkeypatch):
-    with open_source(walk_tiff) as source:
-        shots = source.shots()
-
-        def two_shots(_):
-            yield from (next(shots), next(shots))
-            raise InputError("damaged")
-
-        monkeypatch.setattr(source, "shots", two_shots)
-        wakes = queue.SimpleQueue()
-        feed = Playback(source, Place(), lambda: wakes.put(1), paused=False, loop=False, speed=1)
-        feed.start()
-        for _ in ("frame", "fault"):
-            wakes.get(timeout=10)
-        assert feed.take().position == 1
-        wakes.get_nowait()
-        with pytest.raises(InputError, match="damaged"):
-            feed.take()
 
 
 @pytest.mark.parametrize("start", [" rtsp://", "rtsp:/", "rtsp//", "", "/site/rtsp:/"])

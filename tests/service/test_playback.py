@@ -1,7 +1,9 @@
 import os
 import signal
 
-from support.discs import disc_box, walker_x
+import cv2
+
+from support.discs import disc_box, disc_frame, walker_x
 from support.service import Service, until, wait_for
 
 
@@ -60,3 +62,21 @@ def test_a_pipe_is_not_read_again_from_the_middle_of_a_frame(tmp_path):
         with Service(tmp_path, "--source", f"pipe://{pipe}?size=32x24") as service:
             os.kill(service.stream("pipe")["pid"], signal.SIGKILL)
             wait_for(lambda: service.stream("pipe")["state"] == "failed")
+
+
+def test_a_growing_file_plays_on(service):
+    (folder := service.media / "stills").mkdir()
+
+    def add_pictures(numbers):
+        for number in numbers:
+            cv2.imwrite(str(service.media / "draft.png"), disc_frame([], number).pixels)
+            (service.media / "draft.png").rename(folder / f"{number}.png")
+
+    add_pictures(range(3))
+    channel = service.websocket()
+    service.add("walk", "stills", fps=20)
+    first = until(channel, state="ended")[-1]
+    add_pictures(range(3, 6))
+    last = until(channel, type="tracks", position=5)[-1]
+    assert (first["frame"], last["frame"], last["time_s"]) == (2, 5, 0.25)
+    wait_for(lambda: service.stream("walk")["frames"] == 6)

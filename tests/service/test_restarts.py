@@ -2,17 +2,19 @@
 
 import contextlib
 import os
+import shutil
 import signal
 from datetime import datetime
 
+import cv2
 import numpy as np
 import tifffile
 
 from heattrail_service.events import schema
-from support.discs import disc_box, write_flicker
+from support.discs import disc_box, disc_frame, write_flicker
 from support.network import loopback_only
 from support.rtsp import raw_camera
-from support.service import Service, until, wait_for
+from support.service import Service, is_gone, until, wait_for
 
 HOT = {"kind": "temperature", "above_c": 60, "points": [[0, 0], [64, 0], [64, 48], [0, 48]]}
 
@@ -83,3 +85,56 @@ def test_a_cameras_time_runs_on_while_its_worker_is_replaced(tmp_path):
         after = until(channel, type="tracks", stale=False)[-1]
     away = datetime.fromisoformat(after["timestamp"]) - datetime.fromisoformat(before["timestamp"])
     assert after["time_s"] - before["time_s"] > 0.6 * away.total_seconds()
+
+
+def test_streams_changes_and_a_recording_outlive_a_kill_and_what_has_ended_stays_so(
+    tmp_path, walk_tiff
+):
+    line = {"kind": "line", "points": [[100, 240], [100, 0]]}
+    config = tmp_path / "site.toml"
+    config.write_text(
+        f'[[streams]]\nid = "set"\nsource = "{walk_tiff}"\nloop = true\nfps = 5\n'
+        '[[streams.rules]]\nname = "gate"\nkind = "line"\npoints = [[9, 0], [9, 240]]\n'
+    )
+    with Service(tmp_path, config) as service:
+        shutil.copy(walk_tiff, service.media)
+        service.add("ended", "walk.tiff", speed=64)
+        for name in ("made", "gone"):
+            service.add(name, "walk.tiff", scale=0.01, loop=True)
+        service.call("PATCH", "/streams/made", {"paused": True, "detector": "warm"})
+        for path in ("made/rules/new", "set/rules/new", "set/rules/gate"):
+            service.call("PUT", f"/streams/{path}", line)
+        wait_for(lambda: service.stream("ended")["state"] == "ended")
+        service.call("POST", "/streams/set/recording", {"file": "run"})
+        wait_for(lambda: service.stream("set")["recording"]["frames"])
+        service.call("DELETE", "/streams/gone")
+        workers = [stream["pid"] for stream in service.call("GET", "/streams")]
+        service.process.kill()
+        wait_for(lambda: all(map(is_gone, workers)))
+    with Service(tmp_path, config) as service:
+        configured, ended, made = service.call("GET", "/streams")
+        assert (made["state"], made["detector"], made["scale"]) == ("paused", "warm", 0.01)
+        assert [rule["name"] for rule in made["rules"]] == ["new"]
+        places = [(rule["name"], rule["points"][0][0]) for rule in configured["rules"]]
+        assert places == [("gate", 100), ("new", 100)]
+        assert (ended["state"], ended["position"]) == ("ended", 239)
+        wait_for(lambda: (service.media / "run.part0002.tiff").exists())
+        assert service.call("DELETE", "/streams/set/recording")["error"] is None
+
+
+def test_a_dead_worker_counts_nobody_again_and_raises_no_alarm_twice(service):
+    cv2.imwrite(str(service.media / "hot.png"), disc_frame([(32, 24, 90)]).pixels)
+    rules = [{"name": "yard", "kind": "zone", "points": HOT["points"]}, {"name": "hot", **HOT}]
+    service.add("cam", "hot.png", scale=0.01, loop=True, rules=rules)
+    service.seed("cam", disc_box(32, 24), tracker="meanshift")
+    wait_for(lambda: len(service.events("type=zone.entered,temperature.alarm")) == 2)
+    channel = service.websocket()
+    os.kill(service.stream("cam")["pid"], signal.SIGKILL)
+    frame = until(channel, state="running")[-1]["frame"]
+    service.seed("cam", disc_box(32, 24), tracker="meanshift")
+    wait_for(lambda: service.stream("cam")["frame"] > frame + 45)
+    zone, heat = service.call("GET", "/streams/cam/rules")
+    assert (zone["occupancy"], zone["counts"]["entered"], zone["counts"]["left"]) == (1, 1, 0)
+    assert (heat["alarm_on"], heat["counts"]["alarm"]) == (True, 1)
+    service.call("DELETE", "/streams/cam/rules/hot")
+    assert len(service.events("type=temperature.clear")) == 1

@@ -148,9 +148,16 @@ def test_pixels_without_a_reading_come_out_as_null_on_every_channel(service):
 def test_a_bad_stream_is_refused_with_its_cause_and_harms_no_other(service):
     service.add("good", "walk.tiff", loop=True)
     (service.media / "empty.seq").touch()
+    area = {"name": "area", "points": [[0, 0], [99, 0], [99, 99]]}
+    hot = {**area, "kind": "temperature", "above_c": 30}
+    timed = {**area, "kind": "zone", "dwell_s": 5}
     for fields, status, cause in [
         ({"source": "missing.seq"}, 422, "missing.seq"),
         ({"source": "empty.seq"}, 422, "empty"),
+        ({"rules": [hot]}, 422, "needs temperatures"),
+        ({"rules": [timed]}, 422, "fps"),
+        ({"id": "Front door"}, 422, "Try Front-door"),
+        ({"id": "Tür"}, 422, "Try Tur"),
         ({"source": "sim://nowhere"}, 422, "walkers"),
         ({"id": "a/b"}, 422, "id"),
         ({"id": "ok\n"}, 422, "id"),
@@ -163,9 +170,10 @@ def test_a_bad_stream_is_refused_with_its_cause_and_harms_no_other(service):
         assert cause in refused.json()["detail"]
     (good,) = service.call("GET", "/streams")
     assert (good["state"], good["restarts"]) == ("running", 0)
+    assert service.events("stream=bad") == []
 
 
-def test_a_picture_that_is_damaged_mid_way_fails_its_stream_with_the_cause(service):
+def test_a_picture_that_is_damaged_mid_way_fails_its_stream_until_it_is_mended(service):
     (service.media / "stills").mkdir()
     for index in range(3):
         cv2.imwrite(str(service.media / f"stills/{index}.png"), np.zeros((40, 40), np.uint8))
@@ -173,6 +181,9 @@ def test_a_picture_that_is_damaged_mid_way_fails_its_stream_with_the_cause(servi
     service.add("stills", "stills")
     wait_for(lambda: service.stream("stills")["state"] == "failed")
     assert "2.png" in service.stream("stills")["error"]
+    cv2.imwrite(str(service.media / "stills/2.png"), np.zeros((40, 40), np.uint8))
+    wait_for(lambda: service.stream("stills")["state"] == "ended")
+    assert service.stream("stills")["position"] == 2
 
 
 def test_stills_and_mjpeg_show_the_overlay_and_name_their_frames(service):

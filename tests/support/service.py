@@ -91,6 +91,9 @@ class Service:
     def stream(self, name):
         return self.call("GET", f"/streams/{name}")
 
+    def health(self):
+        return self.api.get(f"{self.url}/healthz").json()
+
     def play(self, name, playing=True):
         return self.call("PATCH", f"/streams/{name}", {"paused": not playing})
 

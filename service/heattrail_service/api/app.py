@@ -15,14 +15,15 @@ from heattrail_service.access import Tokens, protect
 from heattrail_service.api import events, files, messages, operations, pictures, rules, session
 from heattrail_service.api import streams as stream_routes
 from heattrail_service.api.bodies import Bodies
+from heattrail_service.api.metrics import Metrics
 from heattrail_service.api.models import Problem, Seed
+from heattrail_service.config import StreamSpec
 from heattrail_service.events import NotSaved
-from heattrail_service.messages import dumps
-from heattrail_service.rule_specs import RuleSpec
-from heattrail_service.streams.errors import Conflict, NotFound
-from heattrail_service.streams.settings import StreamSpec
-from heattrail_service.streams.streams import Streams
-from heattrail_service.validation import describe_problems
+from heattrail_service.formats.messages import dumps
+from heattrail_service.formats.rules import RuleSpec
+from heattrail_service.formats.validation import describe_problems
+from heattrail_service.protocol import Conflict
+from heattrail_service.streams.registry import NotFound, Streams
 
 _CONSOLE = Path(__file__).parents[1] / "console"
 _CONSOLE_POLICY = "default-src 'self'; frame-ancestors 'self'; base-uri 'none'"
@@ -52,6 +53,7 @@ def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
         responses={"4XX": {"model": Problem, "description": "`detail` names the cause"}},
     )
     app.state.streams, app.state.viewers = streams, 0
+    app.state.metrics = Metrics(streams)
     app.add_middleware(Bodies)
     protect(app, streams.settings, tokens)
     for kind in _STATUS:

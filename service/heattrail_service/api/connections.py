@@ -13,7 +13,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from heattrail import InputError
 from heattrail_service.access.settings import MAX_CONNECTIONS, AccessSettings
-from heattrail_service.messages import dumps
+from heattrail_service.formats.messages import dumps
 
 REQUEST_S = 10  # for a whole request to arrive; real ones are a few kilobytes
 MAX_WEBSOCKET_MESSAGE_BYTES = 4096  # clients have nothing to say

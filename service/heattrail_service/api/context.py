@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException
 from starlette.requests import HTTPConnection
 
+from heattrail_service.streams.registry import Streams
 from heattrail_service.streams.stream import Stream
-from heattrail_service.streams.streams import Streams
 
 
 # Routes and these are all async, so that only the event loop's thread touches a stream.

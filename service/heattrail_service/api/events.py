@@ -15,8 +15,7 @@ from heattrail_service.api.event_table import csv_pages
 from heattrail_service.api.models import Acknowledgement, Count
 from heattrail_service.events.query import LARGEST, EventQuery
 from heattrail_service.messages import Json, dumps
-from heattrail_service.streams.errors import NotFound
-from heattrail_service.streams.rulebook import EVIDENCE
+from heattrail_service.streams.registry import NotFound
 
 router = APIRouter(tags=["events"])
 
@@ -82,7 +81,7 @@ async def _evidence(event_id: int, streams: AllStreams, field: str, kind: str) -
     address = (await get_event(event_id, streams)).get(field)
     if not address:
         raise NotFound(f"Event {event_id} has no {field}.")
-    found = await streams.hub.store.evidence.find((int(address.split("/")[-2]), EVIDENCE[field]))
+    found = await streams.hub.store.evidence.find((int(address.split("/")[-2]), address[-4:]))
     if found is None:
         raise NotFound(f"The {field} was deleted to make room, or its worker stopped too soon.")
     if isinstance(found, Path):

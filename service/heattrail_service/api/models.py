@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from heattrail import State
-from heattrail_service.rule_specs import RuleList
-from heattrail_service.streams.outlet import StreamState
-from heattrail_service.streams.settings import DetectorSpec, Speed, StreamSpec
-from heattrail_service.validation import Strict
+from heattrail_service.config import DetectorSpec, Speed, StreamSpec
+from heattrail_service.formats.rules import RuleList
+from heattrail_service.formats.validation import Strict
+from heattrail_service.protocol import StreamState
 
 Name = Annotated[str, Field(max_length=64)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+FrameNumber = Annotated[int, Field(ge=0, le=10**12)]
 
 
 class BoxModel(Strict):
@@ -27,7 +27,7 @@ class BoxModel(Strict):
 
 class Seed(Strict):
     box: BoxModel
-    frame: Annotated[int | None, Field(ge=0, description="The frame it was drawn on.")] = None
+    frame: Annotated[FrameNumber | None, Field(description="The frame it was drawn on.")] = None
     tracker: Name | None = None
     feature: Name | None = None
     kernel: Name | None = None
@@ -36,30 +36,11 @@ class Seed(Strict):
     label: Annotated[str, Field(max_length=200)] | None = None
 
 
-class Velocity(BaseModel):
-    """Pixels a second."""
-
-    x: float
-    y: float
-
-
-class TrackModel(BaseModel):
-    id: int
-    state: State
-    box: dict[Literal["x", "y", "w", "h"], float]
-    velocity: Velocity
-    score: float
-    temp_mean_c: float | None
-    temp_max_c: float | None
-    label: str | None
-    frame: int
-
-
 class StreamChange(DetectorSpec):
     paused: bool | None = None
     loop: bool | None = None
     speed: Speed | None = None
-    position: Annotated[int | None, Field(ge=0, le=10**12, description="Go to this frame.")] = None
+    position: Annotated[FrameNumber | None, Field(description="Go to this frame.")] = None
     step: Annotated[bool | None, Field(description="While paused, go on by one frame.")] = None
 
 
@@ -85,7 +66,10 @@ class RecordingModel(BaseModel):
 class StreamModel(StreamSpec):
     state: StreamState
     tracked_fps: float
+    detected_fps: float | None
     error: str | None
+    problem: str | None
+    pixel_aspect: float | None
     width: int | None
     height: int | None
     radiometric: bool | None
@@ -100,15 +84,8 @@ class StreamModel(StreamSpec):
     recording: RecordingModel | None
     dropped_frames: int
     restarts: int
+    reconnections: int
     pid: int | None
-
-
-class Reading(BaseModel):
-    x: int
-    y: int
-    frame: int
-    counts: int | None
-    temp_c: float | None
 
 
 class Count(BaseModel):

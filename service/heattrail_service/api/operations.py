@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from heattrail_service.api.context import AllStreams
-from heattrail_service.messages import Json
+from heattrail_service.formats.messages import Json
 
 router = APIRouter(tags=["service"])
 
@@ -12,7 +12,7 @@ router = APIRouter(tags=["service"])
 @router.get("/healthz")
 async def liveness(streams: AllStreams, request: Request) -> Json:
     """Always 200, since a restart mends neither a full disk nor a missing broker."""
-    problems = streams.hub.health()
+    problems = streams.problems()
     shown = problems if request.state.role is not None else []  # they may name a site's hosts
     return {"status": "degraded" if problems else "ok", "problems": shown}
 
@@ -25,5 +25,7 @@ async def readiness(streams: AllStreams, response: Response) -> Json:
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
-async def metrics(streams: AllStreams) -> Response:
-    return Response(generate_latest(streams.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+async def metrics(request: Request) -> Response:
+    return Response(
+        generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4
+    )

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from heattrail import InputError
 from heattrail.overlay import DEFAULT_PALETTE, PALETTES
 from heattrail_service.api.context import AS_VIEWER, OneStream
-from heattrail_service.streams.viewers import View
+from heattrail_service.protocol import GetPicture, Picture, View
 
 router = APIRouter(prefix="/streams/{stream_id}", tags=["pictures"])
 
@@ -29,14 +29,17 @@ async def _view(
 ChosenView = Annotated[View, Depends(_view)]
 
 
+def _headers(picture: Picture) -> dict[str, str]:
+    return {"X-Frame-Index": str(picture.frame), "X-Stale": str(picture.stale).lower()}
+
+
 @router.get(
     "/snapshot.jpg", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}}
 )
 async def snapshot(stream: OneStream, view: ChosenView) -> Response:
     """The newest frame. `X-Frame-Index` says which, and `X-Stale` if its camera is gone."""
-    frame, jpeg, stale = await stream.picture(view)
-    headers = {**_NO_CACHE, "X-Frame-Index": str(frame), "X-Stale": str(stale).lower()}
-    return Response(jpeg, media_type="image/jpeg", headers=headers)
+    picture = await stream.ask(GetPicture(view))
+    return Response(picture.jpeg, media_type="image/jpeg", headers=_NO_CACHE | _headers(picture))
 
 
 @router.get("/video.mjpg", response_class=StreamingResponse, dependencies=AS_VIEWER)
@@ -46,13 +49,11 @@ async def video(stream: OneStream, view: ChosenView) -> StreamingResponse:
     async def parts() -> AsyncIterator[bytes]:
         yield b"--frame\r\n"
         async with aclosing(stream.viewers.watch(view)) as pictures:
-            async for frame, jpeg, stale in pictures:
+            async for picture in pictures:
+                headers = {"Content-Type": "image/jpeg", "Content-Length": str(len(picture.jpeg))}
+                head = "".join(f"{k}: {v}\r\n" for k, v in (headers | _headers(picture)).items())
                 # The boundary follows at once, since browsers show a part only when it has ended.
-                yield (
-                    b"Content-Type: image/jpeg\r\nContent-Length: %d\r\nX-Frame-Index: %d\r\n"
-                    b"X-Stale: %b\r\n\r\n%b\r\n--frame\r\n"
-                    % (len(jpeg), frame, b"true" if stale else b"false", jpeg)
-                )
+                yield b"%b\r\n%b\r\n--frame\r\n" % (head.encode(), picture.jpeg)
 
     kind = "multipart/x-mixed-replace; boundary=frame"
     return StreamingResponse(parts(), media_type=kind, headers=_NO_CACHE)

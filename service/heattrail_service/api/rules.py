@@ -7,15 +7,15 @@ from pydantic import ValidationError
 
 from heattrail import InputError
 from heattrail_service.api.context import OneStream
-from heattrail_service.messages import Json
-from heattrail_service.names import NAME_PATTERN
-from heattrail_service.rule_specs import RuleSpec
-from heattrail_service.streams.errors import NotFound
-from heattrail_service.validation import describe_problems
+from heattrail_service.formats.messages import Json
+from heattrail_service.formats.names import NAME_PATTERN
+from heattrail_service.formats.rules import RuleSpec
+from heattrail_service.formats.validation import describe_problems
+from heattrail_service.streams.registry import NotFound
 
 router = APIRouter(prefix="/streams/{stream_id}/rules", tags=["rules"])
 
-_STATE_FIELDS = ("occupancy", "alarm_on", "temp_c", "counts")
+_STATE_FIELDS = ("problem", "occupancy", "alarm_on", "temp_c", "saturated", "counts")
 _EXAMPLE = {"kind": "line", "points": [[320, 480], [320, 0]]}
 
 RuleName = Annotated[str, Path(pattern=NAME_PATTERN)]
@@ -23,7 +23,7 @@ RuleName = Annotated[str, Path(pattern=NAME_PATTERN)]
 
 @router.get("")
 async def list_rules(stream: OneStream) -> list[Json]:
-    """Each with its `occupancy`, `alarm_on`, `temp_c` and all-time `counts`."""
+    """Each with its `problem`, `occupancy`, `alarm_on`, `temp_c` and all-time `counts`."""
     return stream.describe_rules()
 
 

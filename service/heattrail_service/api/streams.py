@@ -1,23 +1,24 @@
 """Routes for streams and their tracks."""
 
 from fastapi import APIRouter
+from msgspec import structs
 
-from heattrail import InputError
+from heattrail import Box, InputError
+from heattrail_service import protocol
 from heattrail_service.api.context import AllStreams, OneStream
 from heattrail_service.api.models import (
     Coordinate,
-    Reading,
+    FrameNumber,
     RecordingModel,
     RecordingStart,
     Seed,
     StreamModel,
     StreamPatch,
-    TrackModel,
 )
-from heattrail_service.messages import Json
-from heattrail_service.streams.errors import NotFound
-from heattrail_service.streams.settings import StreamSpec
-from heattrail_service.validation import describe_problems
+from heattrail_service.config import DetectorSpec, StreamSpec
+from heattrail_service.formats.messages import Json, TrackJson
+from heattrail_service.formats.validation import describe_problems
+from heattrail_service.streams.registry import NotFound
 
 router = APIRouter(prefix="/streams", tags=["streams"])
 
@@ -47,8 +48,11 @@ async def change_stream(change: StreamPatch, stream: OneStream) -> Json:
             raise InputError(describe_problems([problem], StreamPatch.model_fields))
         if value != about[key]:
             raise InputError(f"{key} cannot be changed. Delete the stream, and add it again.")
-    changes = change.model_dump(exclude_unset=True, exclude={"rules", *others})
-    await stream.change(changes, change.rules)
+    detection = change.model_dump(exclude_unset=True, include=set(DetectorSpec.model_fields))
+    playback = protocol.ChangePlayback(
+        change.paused, change.loop, change.speed, change.position, change.step
+    )
+    await stream.change(detection, change.rules, playback)
     return stream.describe()
 
 
@@ -57,22 +61,23 @@ async def delete_stream(stream_id: str, streams: AllStreams) -> None:
     await streams.remove(stream_id)
 
 
-@router.get("/{stream_id}/tracks", response_model=list[TrackModel])
-async def list_tracks(stream: OneStream) -> list[Json]:
-    return stream.outlet.tracks
+@router.get("/{stream_id}/tracks")
+async def list_tracks(stream: OneStream) -> list[TrackJson]:
+    return stream.publisher.tracks
 
 
-@router.post("/{stream_id}/tracks", status_code=201, response_model=TrackModel)
-async def seed_track(seed: Seed, stream: OneStream, streams: AllStreams) -> Json:
+@router.post("/{stream_id}/tracks", status_code=201)
+async def seed_track(seed: Seed, stream: OneStream, streams: AllStreams) -> TrackJson:
     """With `frame`, the tracker starts on that frame and catches up; 409 if it is not held."""
-    track: Json = (await stream.ask("seed", **seed.model_dump()))[0]
+    box, options = Box(**seed.box.model_dump()), seed.model_dump(exclude={"box", "frame"})
+    track = await stream.ask(protocol.SeedTrack(box, seed.frame, options))
     await streams.hub.flush()  # an ID that was given out is never given again
     return track
 
 
-@router.get("/{stream_id}/tracks/{track_id}", response_model=TrackModel)
-async def get_track(track_id: int, stream: OneStream) -> Json:
-    for track in stream.outlet.tracks:
+@router.get("/{stream_id}/tracks/{track_id}")
+async def get_track(track_id: int, stream: OneStream) -> TrackJson:
+    for track in stream.publisher.tracks:
         if track["id"] == track_id:
             return track
     raise NotFound(f"Stream {stream.spec.id!r} has no track {track_id}.")
@@ -81,29 +86,28 @@ async def get_track(track_id: int, stream: OneStream) -> Json:
 @router.delete("/{stream_id}/tracks/{track_id}", status_code=204)
 async def delete_track(track_id: int, stream: OneStream) -> None:
     await get_track(track_id, stream)
-    await stream.ask("end_track", track_id=track_id)
+    await stream.ask(protocol.EndTrack(track_id))
 
 
-@router.get("/{stream_id}/temperature", response_model=Reading)
+@router.get("/{stream_id}/temperature")
 async def read_pixel(
-    stream: OneStream, x: Coordinate, y: Coordinate, frame: int | None = None
-) -> Json:
-    reading: Json = (await stream.ask("read_pixel", x=x, y=y, frame=frame))[0]
-    return reading
+    stream: OneStream, x: Coordinate, y: Coordinate, frame: FrameNumber | None = None
+) -> protocol.Reading:
+    return await stream.ask(protocol.ReadPixel(x, y, frame))
 
 
 @router.post("/{stream_id}/ffc", status_code=204)
 async def correct_flat_field(stream: OneStream) -> None:
     """Asks the camera for a flat-field correction; 422 if it takes no such command."""
-    await stream.ask("ffc")
+    await stream.ask(protocol.TriggerFfc())
 
 
 @router.post("/{stream_id}/recording", status_code=201, response_model=RecordingModel)
 async def start_recording(stream: OneStream, start: RecordingStart | None = None) -> Json:
     """Records losslessly into the media folder."""
-    return await stream.record(start.file if start else None)
+    return structs.asdict(await stream.start_recording(start.file if start else None))
 
 
 @router.delete("/{stream_id}/recording", response_model=RecordingModel)
 async def stop_recording(stream: OneStream) -> Json:
-    return await stream.stop_recording()
+    return structs.asdict(await stream.stop_recording())

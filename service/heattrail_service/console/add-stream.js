@@ -4,6 +4,7 @@ import { checkbox, field, h, numberIn, numberInput, openDialog, select } from ".
 import { fileSize } from "./format.js";
 import { freeName, nameInput } from "./names.js";
 import { on, state } from "./state.js";
+import { DETECTORS } from "./stream/settings.js";
 
 const SCHEMES = "gige://192.0.2.10, usb://0, flir://…, rtsp://… or sim://walkers";
 const NO_MEDIA =
@@ -22,8 +23,14 @@ export function openAddStream() {
   const fileHint = h("p.quiet", {}, "Reading the media folder…");
   const address = h("input", { required: true, spellcheck: false, autocomplete: "off" });
   const name = nameInput();
-  const [loop, paused, warm] = [h("input"), h("input"), h("input")];
-  const options = { scale: numberInput(), emissivity: numberInput(), fps: numberInput() };
+  const [loop, paused] = [h("input"), h("input")];
+  const finder = select(DETECTORS.filter(([value]) => value !== "onnx")); // that needs a model
+  const options = {
+    scale: numberInput(),
+    offset_c: numberInput(),
+    emissivity: numberInput(),
+    fps: numberInput(),
+  };
   const parts = {
     file: h(
       "fieldset",
@@ -60,7 +67,7 @@ export function openAddStream() {
         ? { source: file.value, loop: loop.checked, paused: paused.checked }
         : { source: address.value.trim() };
     const numbers = Object.entries(options).map(([key, input]) => [key, numberIn(input)]);
-    const detector = warm.checked ? "warm" : null;
+    const detector = finder.value || null;
     await request("POST", "streams", { id, ...source, detector, ...Object.fromEntries(numbers) });
     const waiting = new AbortController();
     dialog.addEventListener("close", () => waiting.abort());
@@ -84,7 +91,7 @@ export function openAddStream() {
       parts.file,
       parts.camera,
       field("Name", name),
-      checkbox("Find warm targets (for a fixed camera)", warm),
+      field("Detector", finder),
       h(
         "details",
         {},
@@ -93,6 +100,7 @@ export function openAddStream() {
           "div.row",
           {},
           field("Kelvin per count", options.scale),
+          field("°C at count 0", options.offset_c),
           field("Emissivity", options.emissivity),
           field("Frames a second", options.fps),
         ),

@@ -10,6 +10,7 @@ function conditionOf(stream) {
   if (state.link === "offline") return is("bad", "Offline", "Nothing here is live.");
   if (stream.state === "failed") return is("bad", "Failed", stream.error);
   if (stream.state === "reconnecting") return is("warn", "Reconnecting", stream.error);
+  if (stream.state === "stalled") return is("warn", "Stalled", stream.error);
   if (stream.state === "starting") return is("warn", "Starting", stream.error);
   if (stream.state === "paused") return is("idle", "Paused");
   if (stream.state === "ended") return is("idle", "Ended");

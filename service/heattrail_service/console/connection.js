@@ -30,7 +30,10 @@ async function poll() {
     if (state.link !== "online") state.session = await getJson("session");
     const streams = await getJson("streams");
     state.alarms = await getJson("alarms");
-    state.problems = (await getJson("../../healthz")).problems;
+    const { problems } = await getJson("../../healthz");
+    // No event tells of a rule's problem, but health lists each.
+    if (`${problems}` !== `${state.problems}`) streams.forEach(({ id }) => wantRules(id));
+    state.problems = problems;
     await noteStreams(streams);
     Object.assign(state, { link: "online", offlineSince: null });
     keepSocket();

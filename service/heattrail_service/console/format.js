@@ -1,4 +1,4 @@
-export const celsius = (value) => `${value.toFixed(1)} °C`;
+export const celsius = (value, isSaturated) => `${isSaturated ? "≥ " : ""}${value.toFixed(1)} °C`;
 
 export const trackName = ({ id, label }) => (label ? `${label} #${id}` : `Track #${id}`);
 

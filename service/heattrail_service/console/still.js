@@ -15,9 +15,10 @@ export const choosePalette = (name) => localStorage.setItem(PALETTE_KEY, name);
 
 /** A stream's picture on a canvas. Each is a short request, so none holds on to a connection. */
 export class Still {
-  shown = null; // { frame, width, height } of what is on the canvas, in sensor pixels
+  shown = null; // { frame, width, height, aspect } of what is on the canvas, in sensor pixels
   askedMs = -AGAIN_MS;
-  isHeld = false;
+  isHeld = false; // during a gesture
+  isFrozen = false; // by its viewer
   #askedFor = null;
   #isLoading = false;
   #id;
@@ -29,6 +30,7 @@ export class Still {
   }
 
   get isDue() {
+    if (this.isFrozen) return false;
     if (this.#isLoading || this.isHeld || document.hidden || state.link !== "online") return false;
     if ((state.streams.get(this.#id)?.frame ?? null) === null) return false;
     return this.#askedFor !== this.#version() || performance.now() - this.askedMs > AGAIN_MS;
@@ -42,7 +44,7 @@ export class Still {
         `streams/${this.#id}/snapshot.jpg?palette=${palette()}`,
       );
       const bitmap = await createImageBitmap(await response.blob());
-      if (!this.isHeld) this.#draw(bitmap, Number(response.headers.get("X-Frame-Index")));
+      if (!this.isHeld && !this.isFrozen) this.#draw(bitmap, Number(response.headers.get("X-Frame-Index")));
       else this.#askedFor = null;
       bitmap.close();
     } catch {
@@ -70,7 +72,7 @@ export class Still {
     }
     canvas.getContext("2d").drawImage(bitmap, 0, 0);
     canvas.dataset.frame = frame;
-    const { width, height } = state.streams.get(this.#id) ?? bitmap;
-    this.shown = { frame, width, height };
+    const { width, height, pixel_aspect: stretch } = state.streams.get(this.#id) ?? bitmap;
+    this.shown = { frame, width, height, aspect: ((stretch ?? 1) * width) / height };
   }
 }

@@ -1,16 +1,15 @@
 """The JSON that REST, WebSocket, ZeroMQ and `--format jsonl` share."""
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections import Counter
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any, overload
+from typing import Any, NotRequired, overload
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
-from heattrail import RuleEvent, RuleState, State, Track, TrackEvent
+from heattrail import RuleEvent, State, Track, TrackEvent
 from heattrail.frame import Moment
 
 Json = dict[str, Any]
@@ -47,6 +46,11 @@ class BoxJson(TypedDict):
     h: float
 
 
+class PointJson(TypedDict):
+    x: int
+    y: int
+
+
 class VelocityJson(TypedDict):
     """Pixels a second."""
 
@@ -62,6 +66,8 @@ class TrackJson(TypedDict):
     score: float
     temp_mean_c: float | None
     temp_max_c: float | None
+    hot: PointJson | None  # where temp_max_c was read
+    saturated: bool  # the truth may be above temp_max_c
     label: str | None
     frame: int
 
@@ -77,18 +83,34 @@ def track_json(track: Track) -> TrackJson:
         "score": rounded(track.score, 3),
         "temp_mean_c": rounded(track.temp_mean_c, 2),
         "temp_max_c": rounded(track.temp_max_c, 2),
+        "hot": {"x": track.hot_px[0], "y": track.hot_px[1]} if track.hot_px else None,
+        "saturated": track.saturated,
         "label": track.label,
         "frame": track.frame,
     }
 
 
-def event_json(event: TrackEvent | RuleEvent) -> Json:
-    body: Json = {"type": event.type}
+class EventJson(TypedDict):
+    type: str
+    rule: NotRequired[str]
+    direction: NotRequired[str]
+    dwell_s: NotRequired[float]
+    temp_c: NotRequired[float | None]
+    saturated: NotRequired[bool]
+    track: NotRequired[TrackJson]
+    reason: NotRequired[str]
+
+
+def event_json(event: TrackEvent | RuleEvent) -> EventJson:
+    body: EventJson = {"type": event.type}
     if isinstance(event, RuleEvent):
-        details = {"direction": event.direction, "dwell_s": rounded(event.dwell_s, 3)}
-        body |= {"rule": event.rule} | {k: v for k, v in details.items() if v is not None}
+        body["rule"] = event.rule
+        if event.direction is not None:
+            body["direction"] = event.direction
+        if event.dwell_s is not None:
+            body["dwell_s"] = rounded(event.dwell_s, 3)
         if event.track is None:
-            body["temp_c"] = rounded(event.temp_c, 2)
+            body["temp_c"], body["saturated"] = rounded(event.temp_c, 2), event.saturated
     if event.track is not None:
         body["track"] = track_json(event.track)
     if event.reason is not None:
@@ -96,17 +118,16 @@ def event_json(event: TrackEvent | RuleEvent) -> Json:
     return body
 
 
-def rule_state_json(state: RuleState) -> Json:
-    return {
-        "name": state.name,
-        "track_ids": list(state.track_ids),
-        "alarm_on": state.alarm_on,
-        "temp_c": rounded(state.temp_c, 2),
-    }
-
-
-def frame_stamp(frame: Moment, arrived: datetime) -> Json:
+class Stamp(TypedDict):
     """The fields that tie a message to its frame."""
+
+    frame: int
+    time_s: float
+    timestamp: str | None
+    recorded_at: str | None
+
+
+def frame_stamp(frame: Moment, arrived: datetime) -> Stamp:
     return {
         "frame": frame.index,
         "time_s": round(frame.time_s, 6),
@@ -123,7 +144,7 @@ class Envelopes:
         self.run = uuid.uuid4().hex
         self._sent: Counter[tuple[str, str]] = Counter()
 
-    def wrap(self, stream: str, stamp: Json, body: Json) -> Json:
+    def wrap(self, stream: str, stamp: Mapping[str, Any], body: Mapping[str, Any]) -> Json:
         topic = (stream, body["type"])
         self._sent[topic] += 1
         origin = {"node": self.node, "stream": stream, "run": self.run, "seq": self._sent[topic]}

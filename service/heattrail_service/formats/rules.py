@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictFloat, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictFloat,
+    ValidationError,
+    model_validator,
+)
 
 from heattrail.rules import Rule, rule_from_fields
 from heattrail.rules.kinds import MAX_POINTS, check_names
@@ -40,6 +48,13 @@ class RuleSpec(Strict):
 
     def to_rule(self) -> Rule:
         return rule_from_fields(self.model_dump())
+
+    def sized(self, size: tuple[int, int] | None) -> RuleSpec:
+        """With the size of the picture that it meets, if it has none and lies within that."""
+        if self.size is None and size is not None:
+            with contextlib.suppress(ValidationError):
+                return RuleSpec.model_validate(self.model_dump() | {"size": size})
+        return self
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

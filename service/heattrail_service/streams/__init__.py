@@ -1,1 +1,1 @@
-"""The process that supervises workers and publishes their results. It touches no raw pixels."""
+"""The front's side of the streams: their lives, their settings and their health."""

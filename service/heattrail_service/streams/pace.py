@@ -1,4 +1,4 @@
-"""How well a stream keeps up with its source."""
+"""How well a stream and its detector keep up with the source."""
 
 from __future__ import annotations
 
@@ -6,25 +6,37 @@ import bisect
 import itertools
 import logging
 import time
+from collections.abc import Iterator
 from datetime import datetime
 
-from heattrail_service.messages import Json
+from heattrail_service.formats.messages import Json
 
 log = logging.getLogger(__name__)
 
 DELAY_BOUNDS_S = (0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5)
 WINDOW_S = 5.0
 BEHIND_SHARE, RECOVERED_SHARE = 0.1, 0.02  # of the frames in a window that were dropped
+LEAST_DETECTED_FPS = 1.0  # at less, a walker can pass before it has a track
 
 
 class Pace:
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self.frames, self.fps, self.delay_sum_s = 0, 0.0, 0.0
-        self.is_behind = False
+    def __init__(self, stream_id: str) -> None:
+        self._id = stream_id
+        self.frames = self.dropped_frames = self.detector_runs = 0
+        self.fps = self.detected_fps = self.delay_sum_s = 0.0
+        self._is_behind = self._is_detector_slow = False
         self._delays = [0] * (len(DELAY_BOUNDS_S) + 1)
         self._last_frame: int | None = None
-        self._window = time.monotonic(), 0, 0  # its start, and the two counts then
+        self._window_s, self._counts_before, self._has_detected_throughout = 0.0, (0, 0, 0), False
+
+    def problems(self) -> Iterator[str]:
+        if self._is_behind:
+            yield "Frames are being dropped. Lighten the load, or check the camera's link."
+        if self._is_detector_slow:
+            yield (
+                f"The detector is too slow: it looks at {self.detected_fps:.1f} frames a second. "
+                "Lighten the load, or choose a faster one."
+            )
 
     def published(self, state: Json) -> None:
         if state["frame"] != self._last_frame and not state["stale"]:
@@ -37,22 +49,22 @@ class Pace:
         bounds = [*map(str, DELAY_BOUNDS_S), "+Inf"]
         return list(zip(bounds, itertools.accumulate(self._delays), strict=True))
 
-    def tick(self, dropped: int, *, is_hurried: bool) -> None:
+    def tick(self, elapsed_s: float, *, is_hurried: bool, is_detecting: bool) -> None:
         """A recording that `is_hurried` beyond its own pace is meant to skip frames."""
-        start_s, frames_before, dropped_before = self._window
-        if (now_s := time.monotonic()) - start_s < WINDOW_S:
+        self._window_s += elapsed_s
+        self._has_detected_throughout &= is_detecting
+        if self._window_s < WINDOW_S:
             return
-        self._window = now_s, self.frames, dropped
-        tracked, lost = self.frames - frames_before, dropped - dropped_before
-        self.fps = tracked / (now_s - start_s)
+        counts = self.frames, self.dropped_frames, self.detector_runs
+        tracked, lost, runs = (n - b for n, b in zip(counts, self._counts_before, strict=True))
+        self.fps, self.detected_fps = tracked / self._window_s, runs / self._window_s
+        is_slow = self.detected_fps < min(LEAST_DETECTED_FPS, self.fps / 2)
+        self._is_detector_slow = is_slow and self._has_detected_throughout
+        self._window_s, self._counts_before, self._has_detected_throughout = 0, counts, is_detecting
         share = 0 if is_hurried else lost / max(tracked + lost, 1)
-        if share > BEHIND_SHARE and not self.is_behind:
-            self.is_behind = True
-            log.warning(
-                "%s is dropping %.0f%% of its frames. Lighten the load, or check its link.",
-                self._name,
-                100 * share,
-            )
-        elif share < RECOVERED_SHARE and self.is_behind:
-            self.is_behind = False
-            log.info("%s keeps up again.", self._name)
+        if share > BEHIND_SHARE and not self._is_behind:
+            self._is_behind = True
+            log.warning("%s is dropping %.0f%% of its frames.", self._id, 100 * share)
+        elif share < RECOVERED_SHARE and self._is_behind:
+            self._is_behind = False
+            log.info("%s keeps up again.", self._id)

@@ -4,292 +4,341 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import time
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import TypeVar, assert_never
+
+from msgspec import structs
 
 from heattrail import InputError
-from heattrail.rules import check_source
-from heattrail_drivers.live.address import redacted
-from heattrail_drivers.live.drivers import is_camera
-from heattrail_service.events.hub import Hub
-from heattrail_service.messages import Json
-from heattrail_service.rule_specs import RuleSpec
-from heattrail_service.streams.errors import Conflict
-from heattrail_service.streams.memory import Memory
-from heattrail_service.streams.orders import KEPT_CONTROLS, Orders
-from heattrail_service.streams.outlet import Outlet
+from heattrail.rules import RuleInputs
+from heattrail_drivers import is_camera, redacted
+from heattrail_service import protocol
+from heattrail_service.config import DetectorSpec, Settings, StreamSpec
+from heattrail_service.events import Hub
+from heattrail_service.formats.messages import Json
+from heattrail_service.formats.rules import RuleSpec
+from heattrail_service.protocol import Conflict, Place, RecordingProgress
+from heattrail_service.streams import health
+from heattrail_service.streams.lifecycle import Action, Lifecycle
 from heattrail_service.streams.pace import Pace
-from heattrail_service.streams.recording import Recording
-from heattrail_service.streams.settings import Settings, StreamSpec
-from heattrail_service.streams.supervisor import Supervisor
-from heattrail_service.streams.viewers import Picture, View, Viewers
+from heattrail_service.streams.process import WorkerProcess
+from heattrail_service.streams.publisher import StreamPublisher
+from heattrail_service.streams.saved import SavedStream
+from heattrail_service.streams.viewers import Viewers
 
-OFFLINE_AFTER_S = 4.0  # of opening a camera, which goes on meanwhile
+R = TypeVar("R")
 
 
 class Stream:
-    """Only a `trusted` spec, from whoever started the service, may name any file or model."""
+    """Only a configured one, from whoever started the service, may name any file or model."""
 
-    def __init__(self, spec: StreamSpec, hub: Hub, settings: Settings, *, trusted: bool) -> None:
-        self._hub, self._settings, self._trusted = hub, settings, trusted
-        self.memory = Memory(spec, hub.store.journal, settings, is_configured=trusted)
-        self.spec = self.memory.restored(spec)
-        self._changing = asyncio.Lock()
-        self._is_live = is_camera(spec.source)
-        is_pipe = spec.source.lower().startswith("pipe://")
-        self._reconnects = self._is_live and not is_pipe
-        self.outlet = Outlet(spec.id, hub)
-        self.outlet.clear_alarms(but_for=self.spec.rules)
-        self._orders = Orders(spec, self.outlet, settings, trusted=trusted)
+    def __init__(
+        self, spec: StreamSpec, saved: SavedStream, hub: Hub, settings: Settings, *, is_new: bool
+    ) -> None:
+        self._hub, self._settings, self._is_new = hub, settings, is_new
+        self.saved, self.spec = saved, saved.restored(spec)
+        self.is_live = is_camera(spec.source)
+        self.life = Lifecycle(is_live=self.is_live, is_pipe=protocol.is_pipe(spec.source))
+        self.publisher = StreamPublisher(spec.id, hub, saved)
         self.pace = Pace(spec.id)
         self.viewers = Viewers(self._send_views)
-        self.settled = asyncio.Event()  # the first frame is in, or none is to be waited for
-        self.recording: Recording | None = None
+        self.settled = asyncio.Event()
+        self.recording = saved.recording()
+        self._worker: WorkerProcess | None = None
+        self._changing = asyncio.Lock()
+        self._is_loading = False
         self._length: int | None = None
-        self._dropped_before = self._dropped_now = 0
-        self._gave_up = self._is_too_large = False
-        self._supervisor = Supervisor(self, is_camera=self._is_live, is_pipe=is_pipe)
+        self._rule_reports: dict[str, protocol.RuleReport] = {}
+        self._inputs = RuleInputs()
+        self._fit_problems: dict[str, str | None] = {}
+        self.tick(0, [])
 
     @property
-    def is_refused(self) -> bool:
-        return self.outlet.stamp is None and self.outlet.state != "reconnecting"
+    def problem(self) -> str | None:
+        return health.stream_problem(self.life.status, is_blind=self.publisher.checkpoint.blind)
 
     def describe(self) -> Json:
-        outlet, worker = self.outlet, self._supervisor.worker
+        status, publisher = self.life.status, self.publisher
+        facts = ("width", "height", "pixel_aspect", "radiometric", "camera", "note")
         return {
             **self.spec.model_dump(),
             "source": redacted(self.spec.source),
-            "state": outlet.state,
-            "error": outlet.error,
-            **{k: outlet.info.get(k) for k in ("width", "height", "radiometric", "camera", "note")},
-            "origin": "config" if self._trusted else "api",
-            "live": self._is_live,
-            "blind": outlet.is_blind,
-            "frame": outlet.stamp and outlet.stamp["frame"],
-            "position": outlet.position,
+            "state": status.state,
+            "error": status.error,
+            "problem": self.problem,
+            **{name: getattr(publisher.info, name, None) for name in facts},
+            "origin": "config" if self.saved.configured else "api",
+            "live": self.is_live,
+            "blind": publisher.checkpoint.blind,
+            "frame": publisher.stamp and publisher.stamp["frame"],
+            "position": publisher.position,
             "frames": self._length,
             "tracked_fps": round(self.pace.fps, 1),
-            "dropped_frames": self._dropped_before + self._dropped_now,
-            "recording": self.recording and self.recording.describe(),
-            "restarts": self._supervisor.restarts,
-            "pid": worker and worker.pid,
+            "detected_fps": round(self.pace.detected_fps, 1) if self.spec.detector else None,
+            "dropped_frames": self.pace.dropped_frames,
+            "recording": self.recording and structs.asdict(self.recording),
+            "restarts": self.life.restarts,
+            "reconnections": self.life.reconnections,
+            "pid": self._worker and self._worker.pid,
         }
 
     def describe_rules(self) -> list[Json]:
-        return [self.outlet.rulebook.describe(rule) for rule in self.spec.rules]
+        described, problems, alarms_on = (
+            [],
+            self._rule_problems(),
+            self.publisher.checkpoint.alarms_on,
+        )
+        for rule in self.spec.rules:
+            report = self._rule_reports.get(rule.name) or protocol.RuleReport()
+            state = {
+                "problem": problems[rule.name] or self._hub.delivery_problem(),
+                "occupancy": report.occupancy if rule.kind == "zone" else None,
+                "alarm_on": rule.name in alarms_on,
+                "temp_c": None if problems[rule.name] else report.temp_c,
+                "saturated": report.saturated and not problems[rule.name],
+                "counts": self.publisher.counts(rule),
+            }
+            described.append(rule.model_dump(mode="json") | state)
+        return described
 
-    @property
-    def is_ready(self) -> bool:
-        return self._supervisor.ready_s is not None and not self._gave_up
+    def health(self) -> Iterator[str]:
+        """A recording that rests is no fault, unless rules depend on it."""
+        rests = self.life.status.state in health.AT_REST and not self.is_live
+        fault = None if rests else self.problem
+        yield from health.health_lines(self.spec.id, fault, self._rule_problems())
+        for problem in (*self.pace.problems(), self.recording and self.recording.error):
+            if problem:
+                yield f"Stream {self.spec.id}: {problem}"
 
-    async def ask(self, op: str, **arguments: Any) -> tuple[Any, bytes]:
-        if self._supervisor.worker is None or not self.is_ready:
-            state, error = self.outlet.state, self.outlet.error
-            raise Conflict(f"Stream {self.spec.id!r} is {state}. {error or ''}".strip())
-        return await self._supervisor.worker.ask(op, **arguments)
+    async def ask(self, request: protocol.Request[R]) -> R:
+        if self._worker is None or self.life.is_stopping:
+            raise Conflict(self.problem or "The stream's worker stopped. Try again.")
+        return await self._worker.ask(request)
 
-    async def picture(self, view: View) -> Picture:
-        if not self.is_ready and (stale := self.viewers.stale(view)):
-            return stale
-        about, jpeg = await self.ask("picture", **view._asdict())
-        return Picture(jpeg=jpeg, **about)
-
-    async def change(self, changes: Json, rules: list[RuleSpec] | None) -> None:
+    async def change(
+        self, detection: Json, rules: list[RuleSpec] | None, playback: protocol.ChangePlayback
+    ) -> None:
         """A detector that cannot be loaded, or a rule that cannot work, changes nothing."""
-        self._check_rules(rules or [])
-        detection = {key: changes.pop(key) for key in self.spec.detection() if key in changes}
-        controls = {key: value for key, value in changes.items() if value is not None}
-        if self._length is not None and controls.get("position", 0) >= self._length:
+        kept = {key: getattr(playback, key) for key in ("paused", "loop", "speed")}
+        kept = {key: value for key, value in kept.items() if value is not None}
+        self.spec.changed(kept).check_playback()
+        if self._length is not None and (playback.position or 0) >= self._length:
             raise InputError(f"position lies past the last frame, {self._length - 1}.")
         async with self._changing:
             if detection.get("detector", self.spec.detector) != self.spec.detector:
-                detection = dict.fromkeys(self.spec.detection()) | detection  # drop old options
+                detection = dict.fromkeys(DetectorSpec.model_fields) | detection  # drop old options
             spec = self.spec.changed(detection)
-            if spec.detection() != self.spec.detection():
-                await self.ask("detect", **self._orders.detection(spec))
-                await self._adopt(detection)
+            has_new_detector = spec.detection() != self.spec.detection()
+            self._check_rules(rules or [], knows_labels=not has_new_detector)
+            if has_new_detector:
+                await self._set_detector(spec)
+                self._adopt(detection)
             if rules is not None:
                 await self._set_rules(rules)
-            if controls:
-                await self.ask("change", **controls)
-                await self._adopt({key: controls[key] for key in KEPT_CONTROLS if key in controls})
+            if playback != protocol.ChangePlayback():
+                await self.ask(playback)
+                self._adopt(kept)
+        await (self._hub.save() if detection or rules is not None or kept else self._hub.flush())
 
     async def set_rule(self, name: str, rule: RuleSpec | None) -> None:
-        """None deletes it. A camera that is away gets its rules when it is back."""
-        rules = {old.name: old for old in self.spec.rules}
-        if rule is None:
-            rules.pop(name, None)
-        else:
-            self._check_rules([rule])
-            rules[name] = rule
-        await self._set_rules(list(rules.values()))
+        """None deletes it."""
+        self._check_rules([rule] if rule else [])
+        rules = {old.name: old for old in self.spec.rules} | {name: rule}
+        await self._set_rules([rule for rule in rules.values() if rule is not None])
+        await self._hub.save()
 
-    async def record(self, name: str | None) -> Json:
+    async def start_recording(self, name: str | None) -> RecordingProgress:
         if self.recording is not None:
-            raise Conflict(f"The stream is recording to {self.recording.path.name}. Stop it first.")
-        recording = self.recording = Recording.named(
-            self._settings.media_folder, name, self.spec.id
-        )
+            raise Conflict(f"The stream is recording to {self.recording.file}. Stop it first.")
+        name = name or f"{self.spec.id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+        file = name if name.lower().endswith((".tif", ".tiff")) else f"{name}.tiff"
+        self.recording = started = RecordingProgress(file)
         try:
-            await self.ask("record", path=str(recording.path), append=False)
+            await self.ask(protocol.StartRecording(file))
         except BaseException:
             self.recording = None
             raise
-        return recording.describe()
+        self.saved.save_recording(self.recording)
+        await self._hub.save()
+        return started
 
-    async def stop_recording(self) -> Json:
-        recording, self.recording = self.recording, None
-        if recording is None:
+    async def stop_recording(self) -> RecordingProgress:
+        progress, self.recording = self.recording, None
+        if progress is None:
             raise Conflict("The stream is not recording.")
-        if self.is_ready and (progress := (await self.ask("stop_recording"))[0]):
-            recording.note(progress)
-        return recording.describe()
+        self.saved.save_recording(None)
+        with contextlib.suppress(Conflict):  # a worker that is gone has stopped already
+            progress = await self.ask(protocol.StopRecording()) or progress
+        await self._hub.save()
+        return progress
 
-    def tick(self, new_subscriptions: list[bytes]) -> None:
+    def tick(self, elapsed_s: float, new_subscriptions: list[bytes]) -> None:
         """Called several times a second, for what must happen when no message comes."""
-        if self._supervisor.is_stopping:
+        if self.life.is_stopping:
             return
-        self._supervisor.check()
-        opening_s = self._supervisor.opening_s
-        is_late = opening_s is not None and time.monotonic() - opening_s > OFFLINE_AFTER_S
-        if is_late and self._is_live and self.outlet.state == "starting":
-            self._set_state("reconnecting", "The camera has sent no frame yet.")
-        self.pace.tick(self._dropped_before + self._dropped_now, is_hurried=self.spec.speed > 1)
-        self.outlet.repeat(new_subscriptions)
+        action = self.life.tick(elapsed_s, is_loading=self._is_loading)
+        if action is Action.START_WORKER:
+            self._worker = WorkerProcess(self._worker_config(), self._hear, self._on_worker_gone)
+        elif action is Action.KILL_WORKER and self._worker is not None:
+            self._worker.kill()
+        self._publish_status()
+        is_detecting = self.spec.detector is not None and self.life.status.state == "running"
+        self.pace.tick(elapsed_s, is_hurried=self.spec.speed > 1, is_detecting=is_detecting)
+        self.publisher.repeat_tracks(new_subscriptions)
 
-    async def stop(self, reason: str) -> None:
+    async def stop(self, reason: str, *, for_good: bool) -> None:
+        self.life.stop()
         self.viewers.close()
-        await self._supervisor.stop()
-        self.outlet.rulebook.forget_evidence()
-        self.outlet.end_tracks(reason)
-        if self.outlet.state != "failed":
-            self._set_state("ended", None)
-        self.settled.set()
+        if self._worker is not None:
+            await self._worker.stop(reason)
+        self.publisher.worker_gone(reason)
+        self.publisher.conclude(self.spec.rules, reason, clears_alarms=for_good)
+        self.saved.save_recording(self.recording)
+        self._publish_status()
         await self._hub.flush()
         self._hub.forget(self.spec.id)
 
-    def order(self) -> Json:
+    def _rule_problems(self) -> dict[str, str | None]:
+        """But for that of delivery, which is the whole service's."""
+        of_stream, reports = self.problem, self._rule_reports
         return {
-            **self._orders.first(self.spec, self.memory.end()),
-            "length": self._length,
-            "first_track_id": self._hub.last_track_id(self.spec.id) + 1,
+            rule.name: health.rule_problem(
+                rule, self._fit_problems.get(rule.name), of_stream, reports.get(rule.name)
+            )
+            for rule in self.spec.rules
         }
 
-    def on_message(self, message: Json, payload: bytes) -> None:
-        match message["op"]:
-            case _ if self._is_too_large:
-                pass  # what its worker had sent before it was ended
-            case "opened" if problem := self._too_large(message["info"]):
-                self._is_too_large = self._gave_up = True
-                self._set_state("failed", problem)
-                if self._supervisor.worker is not None:
-                    self._supervisor.worker.kill()
-            case "step":
-                self._on_step(message)
-            case "picture":
-                self.viewers.show(
-                    View(**message["view"]), Picture(jpeg=payload, **message["about"])
-                )
-            case "opened":
-                self.outlet.info = message["info"]
-                self._size_rules()
-            case "evidence":
-                self.outlet.rulebook.keep(message["field"], message["number"], payload)
-            case "recording_failed" if self.recording is not None:
-                self.recording.error = message["error"]
-            case "length":
-                self._length = message["frames"]
-            case "ready":
-                self.viewers.forget_stale()
-                self._send_views()
-                # The rules may have changed since the order.
-                self._tell("set_rules", **self._orders.rules(self.spec))
-                if self.recording is not None and self.recording.error is None:
-                    self._tell("record", path=str(self.recording.path), append=True)
-            case "status":
-                self._set_state(message["state"], message["error"])
-                self._remember_end()
-                if message["state"] == "failed" and self._reconnects:
-                    self._gave_up = True
-                    self._supervisor.replace_worker()
-            case "giving_up":
-                self._gave_up = True
-                self.outlet.end_tracks("the source was lost")
-                self._set_state(
-                    message["state"] if self._reconnects else "failed", message["error"]
-                )
-
-    def on_worker_gone(self, problem: str) -> bool:
-        self._dropped_before += self._dropped_now
-        self._dropped_now = 0
-        self.outlet.rulebook.forget_evidence()
-        if self.recording is not None:
-            self.recording.worker_gone()
-        outlet, gave_up, self._gave_up = self.outlet, self._gave_up, False
-        if self._is_too_large:
-            return False
-        # A second reader of a pipe would begin in the middle of a frame.
-        is_final = outlet.state == "failed" or outlet.stamp is None or self._is_live
-        if not self._reconnects and is_final:
-            outlet.end_tracks("the source was lost")
-            self._set_state("failed", outlet.error or problem)
-            return False
-        outlet.end_tracks("the worker was restarted")
-        if not gave_up and outlet.state != "ended":
-            self._set_state("reconnecting" if self._reconnects else "starting", problem)
-        return True
-
-    async def _adopt(self, changes: Json) -> None:
-        self.spec = self.spec.changed(changes)
-        self.memory.save(self.spec)
-        await self._hub.flush()
-
-    def _check_rules(self, rules: list[RuleSpec]) -> None:
-        if info := self.outlet.info:
-            size = info["width"], info["height"]
-            check_source([rule.to_rule() for rule in rules], info["radiometric"], size=size)
-
-    async def _set_rules(self, rules: list[RuleSpec]) -> None:
-        self.spec = self.spec.changed({"rules": [rule.model_dump() for rule in rules]})
-        self._size_rules()
-        with contextlib.suppress(Conflict):
-            await self.ask("set_rules", **self._orders.rules(self.spec))
-        self.outlet.clear_alarms(but_for=self.spec.rules)
-        await self._adopt({})
-
-    def _too_large(self, info: Json) -> str | None:
-        if info["width"] * info["height"] <= self._settings.max_pixels:
-            return None
-        return (
-            f"The picture is {info['width']}×{info['height']}, over the limit of "
-            f"{self._settings.max_pixels:,} pixels. Use a smaller one, or raise max_pixels."
+    def _worker_config(self) -> protocol.WorkerConfig:
+        spec, settings, recording = self.spec, self._settings, self.recording
+        return protocol.WorkerConfig(
+            stream_id=spec.id,
+            source=spec.source,
+            options=spec.source_options(),
+            media_folder=str(settings.media_folder.absolute()),
+            is_confined=self.saved.configured is None,
+            max_pixels=settings.max_pixels,
+            detector=spec.detector_choice(settings, self.saved.configured),
+            rules=[rule.model_dump() for rule in spec.rules],
+            refuses_unfit_rules=self._is_new and not self.life.is_settled,
+            paused=spec.paused,
+            loop=spec.loop,
+            speed=spec.speed,
+            lost_timeout_s=settings.lost_timeout_s,
+            json_logs=settings.log_format == "json",
+            views=self.viewers.views,
+            recording=recording if recording and recording.error is None else None,
+            checkpoint=self.publisher.checkpoint,
+            start=self._start(),
+            last_frame_s=self.publisher.stamped_s,
+            first_track_id=self._hub.last_track_id(spec.id) + 1,
+            dropped_frames=self.pace.dropped_frames,
+            detector_runs=self.pace.detector_runs,
         )
 
-    def _remember_end(self) -> None:
-        outlet, place = self.outlet, None
-        if outlet.state == "ended" and outlet.stamp and not self._is_live:
-            place = {key: outlet.stamp[key] for key in ("frame", "time_s")}
-            place |= {"position": outlet.position, "is_last": True}
-        self.memory.save_end(place)
+    def _start(self) -> Place:
+        """A recording shows the same picture again."""
+        stamp, info = self.publisher.stamp, self.publisher.info
+        if stamp is None or info is None:
+            end = None if self.spec.loop or self.spec.paused else self.saved.end()
+            return end or Place()
+        time_s, has_ended = stamp["time_s"] + 1 / info.fps, self.life.status.state == "ended"
+        return Place(self.publisher.position or 0, stamp["frame"] + 1, time_s, has_ended)
 
-    def _size_rules(self) -> None:
-        """So that they are rescaled if the camera comes back at another size."""
-        for rule in self.spec.rules if self.outlet.info else ():
-            rule.size = rule.size or (self.outlet.info["width"], self.outlet.info["height"])
+    def _hear(self, message: protocol.Report | None) -> None:
+        self.life.heard(message if isinstance(message, protocol.Status) else None)
+        match message:
+            case None:
+                pass
+            case protocol.StepReport():
+                self._on_step(message)
+            case protocol.Picture():
+                self.viewers.show(message)
+            case protocol.Evidence():
+                self.publisher.keep_evidence(message)
+            case protocol.Opened():
+                self.publisher.info = message.info
+            case protocol.Length():
+                self._length = message.frames
+            case RecordingProgress():
+                self.recording = self.recording and message
+            case protocol.Status():
+                self._publish_status()
+                self._save_end()
+            case _:
+                assert_never(message)
 
-    def _on_step(self, step: Json) -> None:
-        self._dropped_now = step["dropped_frames"]
-        if self.recording is not None and step["recording"]:
-            self.recording.note(step["recording"])
-        self.outlet.step(step, self.spec.rules)
+    def _on_step(self, step: protocol.StepReport) -> None:
+        self._rule_reports = step.rules
+        self.pace.dropped_frames, self.pace.detector_runs = step.dropped_frames, step.detector_runs
+        self.publisher.publish_step(step, self.spec.rules)
+        if step.inputs is not None:
+            self._inputs = step.inputs
+            if self._fit_rules() and not (self._is_new and not self.life.is_settled):
+                self.saved.save(self.spec)
 
-    def _set_state(self, state: str, error: str | None) -> None:
-        self.outlet.set_state(state, error)
-        self.settled.set()
+    def _on_worker_gone(self, cause: str) -> None:
+        self._worker = None
+        self.life.worker_gone(cause)
+        if self.life.is_stopping:
+            return
+        if self.life.is_over:
+            self.publisher.worker_gone("the source was lost")
+            self.publisher.conclude(self.spec.rules, "the source was lost", clears_alarms=False)
+            self._rule_reports = {}
+        else:
+            self.publisher.worker_gone("the worker was restarted")
+        self._publish_status()
 
-    def _tell(self, op: str, **arguments: Any) -> None:
-        if self._supervisor.worker is not None and self.is_ready:
-            self._supervisor.worker.tell(op, **arguments)
+    def _publish_status(self) -> None:
+        self.publisher.publish_status(self.life.status)
+        if self.life.is_settled:
+            self.settled.set()
+
+    def _save_end(self) -> None:
+        stamp, place = self.publisher.stamp, None
+        if self.life.is_stopping or self.is_live or stamp is None:
+            return
+        if self.life.status.state == "ended":
+            place = Place(self.publisher.position or 0, stamp["frame"], stamp["time_s"], True)
+        self.saved.save_end(place)
+
+    def _adopt(self, changes: Json) -> None:
+        self.spec = self.spec.changed(changes)
+        self._fit_rules()
+        self.saved.save(self.spec)
+
+    def _fit_rules(self) -> bool:
+        """Whether any got the picture's size, by which it is rescaled if that changes."""
+        size, before = self._inputs.size, self.spec
+        self.spec = before.model_copy(update={"rules": [r.sized(size) for r in before.rules]})
+        self._fit_problems = {r.name: self._inputs.problem(r.to_rule()) for r in self.spec.rules}
+        return self.spec != before
+
+    def _check_rules(self, rules: list[RuleSpec], *, knows_labels: bool = True) -> None:
+        """One that is there already stays, even if it has stopped fitting."""
+        inputs = self._inputs if knows_labels else replace(self._inputs, labels=None)
+        inputs.check([rule.to_rule() for rule in rules if rule not in self.spec.rules])
+
+    async def _set_rules(self, rules: list[RuleSpec]) -> None:
+        self._adopt({"rules": [rule.model_dump() for rule in rules]})
+        with contextlib.suppress(Conflict):  # the next worker starts with them
+            await self.ask(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
+        if self.life.is_over:
+            self.publisher.conclude(self.spec.rules, "the rule changed", clears_alarms=False)
+
+    async def _set_detector(self, spec: StreamSpec) -> None:
+        if self._worker is None and self.life.status.state == "failed":
+            self.life.hurry()  # its detector may be what failed, so the next worker tries this one
+            return
+        self._is_loading = True
+        try:
+            choice = spec.detector_choice(self._settings, self.saved.configured)
+            await self.ask(protocol.SetDetector(choice))
+        finally:
+            self._is_loading = False
 
     def _send_views(self) -> None:
-        self._tell("watch", views=[view._asdict() for view in self.viewers.views])
+        if self._worker is not None:
+            self._worker.tell(protocol.SendPictures(self.viewers.views))

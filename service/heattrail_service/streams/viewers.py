@@ -6,21 +6,11 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import AsyncGenerator, Callable
-from typing import NamedTuple
+
+from heattrail_service.protocol import Picture, View
 
 # Proxies close a silent connection, so a still picture is sent again this often.
 REPEAT_S = 1.0
-
-
-class View(NamedTuple):
-    overlay: bool
-    palette: str
-
-
-class Picture(NamedTuple):
-    frame: int
-    jpeg: bytes
-    stale: bool  # the camera is gone, and this was its last
 
 
 class Viewers:
@@ -30,7 +20,6 @@ class Viewers:
         self._on_change = on_change
         self._watchers: Counter[View] = Counter()
         self._newest: dict[View, Picture] = {}
-        self._stale: dict[View, Picture] = {}
         self._arrived = asyncio.Event()
         self._closed = False
 
@@ -38,20 +27,10 @@ class Viewers:
     def views(self) -> list[View]:
         return list(self._watchers)
 
-    def show(self, view: View, picture: Picture) -> None:
-        if picture.stale:
-            self._stale[view] = picture
-        if view in self._watchers:
-            self._newest[view] = picture
+    def show(self, picture: Picture) -> None:
+        if picture.view in self._watchers:
+            self._newest[picture.view] = picture
             self._notify()
-
-    def stale(self, view: View) -> Picture | None:
-        """The last picture of a camera that is gone, in another palette if need be."""
-        alike = [picture for seen, picture in self._stale.items() if seen.overlay == view.overlay]
-        return self._stale.get(view) or next(iter(alike), None)
-
-    def forget_stale(self) -> None:
-        self._stale.clear()
 
     def close(self) -> None:
         self._closed = True
@@ -62,8 +41,6 @@ class Viewers:
         self._watchers[view] += 1
         if self._watchers[view] == 1:
             self._on_change()
-            if stale := self.stale(view):
-                self._newest[view] = stale
         try:
             sent = None
             while not self._closed:

@@ -7,28 +7,32 @@ import logging
 import os
 import queue
 import socket
+import struct
 import sys
 import threading
+from collections.abc import Callable
 from concurrent import futures
 from functools import partial
-from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 import cv2
 
 from heattrail import InputError
-from heattrail_drivers import open_source
-from heattrail_drivers.live.camera import CameraDown
-from heattrail_drivers.live.drivers import is_camera
-from heattrail_service import link, logs
-from heattrail_service.messages import Json
+from heattrail_drivers import is_camera
+from heattrail_service import protocol
+from heattrail_service.formats.logs import log_as_json
+from heattrail_service.protocol import HEARTBEAT_S, Call, FromWorker, Heartbeat, Status
 from heattrail_service.worker.background import in_background
-from heattrail_service.worker.detecting import load_detector
-from heattrail_service.worker.loop import HEARTBEAT_S, Inbox, Worker
+from heattrail_service.worker.detection import load_detector
+from heattrail_service.worker.feed import CameraFeed
+from heattrail_service.worker.loop import Worker
+from heattrail_service.worker.playback import Playback
 
 # Under overload the front must still get its turns, or results would queue up before it.
 NICENESS = 5
-LEAVING_S = 1.0  # to finish a recording and release a camera
+LEAVING_S = 3.0  # to finish a recording and the clips, and release a camera
+
+Inbox = queue.SimpleQueue[Call | Callable[[], None]]
 
 _held = contextlib.ExitStack()
 _leaving = threading.Lock()
@@ -43,64 +47,69 @@ def _leave(status: int) -> NoReturn:
     os._exit(status)
 
 
-def _read_commands(stream: BinaryIO, inbox: Inbox) -> None:
+def _read(stream: BinaryIO) -> bytes:
+    """Leaves once the front is gone."""
+    with contextlib.suppress(OSError, struct.error):
+        (length,) = protocol.LENGTH.unpack(stream.read(protocol.LENGTH.size))
+        if len(body := stream.read(length)) == length:
+            return body
+    _leave(0)
+
+
+def _read_calls(stream: BinaryIO, inbox: Inbox) -> None:
     try:
         while True:
-            inbox.put(link.read(stream))
-    except EOFError:  # the front is gone
-        _leave(0)
+            inbox.put(protocol.CALLS.decode(_read(stream)))
+    except Exception:  # or the front would wait for its answer for ever
+        logging.exception("A request could not be read")
+        _leave(1)
+
+
+def _send(front: socket.socket, lock: threading.Lock, message: FromWorker) -> None:
+    packed = protocol.pack(message)
+    with lock, contextlib.suppress(ConnectionError):  # the reader sees that too, and leaves
+        front.sendall(packed)
 
 
 def main() -> None:
     cv2.setNumThreads(1)
     front = socket.socket(fileno=int(sys.argv[1]))
-    commands = front.makefile("rb")
-    order = link.read(commands)
-    logging.basicConfig(format=f"%(levelname)s {order['id']}: %(message)s")
-    if order["json_logs"]:
-        logs.log_as_json(stream=order["id"])
+    calls, send = front.makefile("rb"), partial(_send, front, threading.Lock())
+    config = protocol.CONFIGS.decode(_read(calls))
+    logging.basicConfig(format=f"%(levelname)s {config.stream_id}: %(message)s")
+    if config.json_logs:
+        log_as_json(stream=config.stream_id)
     os.nice(NICENESS)
     inbox: Inbox = queue.SimpleQueue()
-    threading.Thread(target=_read_commands, args=(commands, inbox), daemon=True).start()
+    threading.Thread(target=_read_calls, args=(calls, inbox), daemon=True).start()
 
-    sending = threading.Lock()
-
-    def send(message: Json, payload: bytes = b"") -> None:
-        packed = link.pack(message, payload)
-        with sending, contextlib.suppress(ConnectionError):  # the reader sees that too, and leaves
-            front.sendall(packed)
-
-    confine_to = Path(order["confine_to"]) if order["confine_to"] else None
-    opener = partial(open_source, order["source"], confine_to=confine_to, **order["options"])
-
-    def measure() -> None:
-        with opener() as again:
-            send({"op": "length", "frames": again.count_frames()})
-
+    loading = in_background(partial(load_detector, config.detector))
+    while not futures.wait([loading], HEARTBEAT_S).done:  # a download may take minutes
+        send(Heartbeat())
     try:
-        loading = in_background(load_detector, **order["detection"])
-        while not futures.wait([loading], HEARTBEAT_S).done:  # a download may take minutes
-            send({"op": "heartbeat"})
         detector = loading.result()
-        send({"op": "opening"})
-        source = opener()
-        if is_camera(order["source"]):
-            _held.enter_context(source)
-        elif order["length"] is None:
-            in_background(measure)
-        worker = Worker(source, detector, order, inbox, send)
-        _held.callback(worker.close)
-        worker.run()
     except InputError as error:
-        state = "reconnecting" if isinstance(error, CameraDown) else "failed"
-        send({"op": "giving_up", "state": state, "error": str(error)})
+        send(Status("failed", str(error)))
+        return
+    wake = partial(inbox.put, lambda: None)
+    feed = CameraFeed(config, wake) if is_camera(config.source) else Playback(config, wake, send)
+    worker = Worker(config, feed, detector, send, inbox.put)
+    _held.callback(feed.close)
+    _held.callback(worker.finish_files)
+    feed.start()
+    while not worker.has_stopped:
+        try:
+            work = inbox.get(timeout=HEARTBEAT_S / 2)
+        except queue.Empty:
+            pass
+        else:
+            worker.answer(work) if isinstance(work, Call) else work()
+        worker.advance()
 
 
 if __name__ == "__main__":
     try:
         main()
-    except EOFError:
-        pass  # the front is gone
     except Exception:
         logging.exception("The worker failed")
         _leave(1)

@@ -8,24 +8,25 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import TypeVar
 
-# All such threads have this priority, so the kernel shares out evenly among them what the frame
-# loops leave.
+# All threads that yield have this priority, so the kernel shares out evenly among them what the
+# frame loops leave.
 NICENESS = 10
 
 T = TypeVar("T")
 
 
-def in_background(work: Callable[..., T], /, *arguments: Any, **options: Any) -> Future[T]:
+def in_background(work: Callable[[], T], *, yields: bool = False) -> Future[T]:
+    """Only work that seldom holds the GIL may yield: the frame loop would starve along with it."""
     future: Future[T] = Future()
 
     def run() -> None:
-        if sys.platform == "linux":  # elsewhere a priority belongs to the whole process
+        if yields and sys.platform == "linux":  # elsewhere a priority is the whole process's
             with contextlib.suppress(PermissionError):
                 os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), NICENESS)
         try:
-            future.set_result(work(*arguments, **options))
+            future.set_result(work())
         except Exception as error:
             future.set_exception(error)
 

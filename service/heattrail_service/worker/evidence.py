@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 from heattrail import Frame, Step
 from heattrail.arrays import Array
 from heattrail.overlay import Overlay
-from heattrail_service.messages import Json
+from heattrail_service.protocol import Evidence, EvidenceKind
 from heattrail_service.worker.history import HELD_BYTES
 from heattrail_service.worker.pictures import to_jpeg
 
@@ -47,10 +47,10 @@ class _Job:
     clip: int | None
 
 
-class Witness:
+class EvidenceRecorder:
     """`send` gets each finished piece, under the number that `see` promised for it."""
 
-    def __init__(self, send: Callable[[Json, bytes], None]) -> None:
+    def __init__(self, send: Callable[[Evidence], None]) -> None:
         self._send = send
         self._jobs: queue.SimpleQueue[_Job | threading.Event] = queue.SimpleQueue()
         self._numbers = itertools.count()
@@ -65,10 +65,10 @@ class Witness:
         self._encoder: ClipEncoder | None = None
         self._drawn_s = -float("inf")
 
-    def see(self, frame: Frame, step: Step, *, has_event: bool) -> Json:
+    def see(self, frame: Frame, step: Step, *, has_event: bool) -> dict[EvidenceKind, int]:
         """The numbers of this frame's `snapshot` and `clip`, if it has an event."""
         backlog, time_s = self._jobs.qsize(), frame.time_s
-        numbers: Json = {"snapshot": None, "clip": None}
+        numbers: dict[EvidenceKind, int] = {}
         if has_event and backlog < MAX_SNAPSHOT_BACKLOG:
             if time_s - self._clip_s > SHARING_S:
                 self._clip, self._clip_s = next(self._numbers), time_s
@@ -77,7 +77,7 @@ class Witness:
             return numbers
         self._period_s = max(1 / CLIP_FPS, BEFORE_S * frame.pixels.nbytes / HELD_BYTES)
         self._due_s = time_s + 0.9 * self._period_s
-        self._seen = _Job(frame, step, **numbers)
+        self._seen = _Job(frame, step, numbers.get("snapshot"), numbers.get("clip"))
         return numbers
 
     def go_on(self) -> None:
@@ -133,8 +133,7 @@ class Witness:
             self._encoder.add(held.frame.time_s, partial(self._draw, held))
         self._drawn_s = time_s
         if job.snapshot is not None:
-            about = {"op": "evidence", "field": "snapshot", "number": job.snapshot}
-            self._send(about, to_jpeg(self._draw(job)))
+            self._send(Evidence("snapshot", job.snapshot, to_jpeg(self._draw(job))))
         self._finish([clip for clip in self._open if time_s >= clip.end_s])
         self._encoder.forget_before(min((c.start_s for c in self._open), default=time_s - BEFORE_S))
 
@@ -146,4 +145,4 @@ class Witness:
         for clip in list(clips):
             self._open.remove(clip)
             content = self._encoder.mp4(clip.start_s, clip.end_s) if self._encoder else b""
-            self._send({"op": "evidence", "field": "clip", "number": clip.number}, content)
+            self._send(Evidence("clip", clip.number, content))

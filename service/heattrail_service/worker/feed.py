@@ -1,15 +1,32 @@
-"""Hands a source's frames from its own thread to the frame loop. The newest wins."""
+"""Opens a source, again if need be, and hands its frames to the frame loop. The newest wins."""
 
 from __future__ import annotations
 
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
+
+from msgspec import structs
 
 from heattrail import Frame, InputError
-from heattrail_drivers import Shot, Source
+from heattrail_drivers import CameraDown, LoginRefused, Shot, Source, SourceInfo, open_source
+from heattrail_service.protocol import (
+    ChangePlayback,
+    Conflict,
+    Place,
+    Status,
+    WorkerConfig,
+    is_pipe,
+)
+
+REOPEN_DELAYS_S = (0.1, 0.5, 1, 2, 3, 5, 10)
+HEALTHY_AFTER_S = 10.0  # a connection that has lasted this long resets the delay
+ABSENT_AFTER_S = 4.0  # of waiting for a camera's first frame, which goes on meanwhile
+STUCK_AFTER_S = 60.0  # every driver gives up opening far sooner
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,65 +34,51 @@ class Capture:
     frame: Frame  # its index and time only grow, through loops, seeks and restarts
     position: int
     due: datetime
+    info: SourceInfo  # another object each time that the source is opened
     jumped: bool = False  # it does not follow from the frame taken before it
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
-    """A frame of the source, and the number and time that the stream gives it."""
-
-    position: int = 0
-    frame: int = 0
-    time_s: float = 0.0
-    is_last: bool = False  # known only to a worker that replaces one whose recording had ended
-
-    def decode(self, shot: Shot) -> Frame:
-        return replace(shot.decode(), index=self.frame, time_s=self.time_s)
+def decode(shot: Shot, place: Place) -> Frame:
+    return replace(shot.decode(), index=place.frame, time_s=place.time_s)
 
 
 class Feed(ABC):
-    """`wake` is called, from the thread, whenever there is a frame to take or a new state."""
+    """`wake` is called, from the feed's thread, when there is a frame to take or a new status."""
 
-    first: Capture
-
-    def __init__(self, source: Source, wake: Callable[[], None], *, paused: bool) -> None:
-        self._source, self._wake = source, wake
+    def __init__(self, config: WorkerConfig, wake: Callable[[], None]) -> None:
+        self._config, self._wake = config, wake
         self.tap: Callable[[Capture], None] | None = None  # gets every frame, taken or not
-        self._dropped = 0
+        self.speed = 1.0
+        self._source: Source | None = None
+        self._dropped = config.dropped_frames
+        self._opening_s: float | None = None
+        self._failures = 0
+        self._crash: Exception | None = None
         self._changed = threading.Condition()  # guards all that follows
         self._waiting: Capture | None = None
-        self._fault: Exception | None = None
-        self._paused, self._at_end = paused, False
-        self._owed = 0  # frames to hand over although paused
+        self._status = Status("starting")  # as of the frame that is waiting
 
     @property
-    def dropped(self) -> int:
-        return self._dropped + self._source.dropped_frames
-
-    @property
-    def state(self) -> str:
+    def dropped_frames(self) -> int:
         with self._changed:
-            if self._paused:
-                return "paused"
-            return "ended" if self._at_end and self._waiting is None else "running"
+            return self._dropped + (self._source.dropped_frames if self._source else 0)
+
+    @property
+    @abstractmethod
+    def status(self) -> Status: ...
 
     def start(self) -> None:
-        threading.Thread(target=self._guarded_run, daemon=True).start()
+        threading.Thread(target=self._run, daemon=True).start()
 
     def take(self) -> Capture | None:
-        """The newest frame, if there is one. Raises what the source raised."""
+        """The newest frame, if there is one. Raises what only a new process can mend."""
+        if self._crash is not None:
+            raise self._crash
+        if time.monotonic() - (self._opening_s or float("inf")) > STUCK_AFTER_S:
+            raise TimeoutError("Opening the source hangs.")
         with self._changed:
-            if self._waiting is None:
-                if self._fault is not None:
-                    raise self._fault
-                return None
-            if self._paused and not self._owed:
-                return None
-            self._owed = max(self._owed - 1, 0)
             capture, self._waiting = self._waiting, None
             self._changed.notify()
-            if self._fault is not None:
-                self._wake()  # its own call may have come during a pause
             return capture
 
     def start_tap(self, tap: Callable[[Capture], None], current: Capture) -> None:
@@ -85,18 +88,71 @@ class Feed(ABC):
                 tap(capture)
             self.tap = tap
 
-    @abstractmethod
-    def change(self, paused: bool | None = None, **controls: float | None) -> None: ...
+    def trigger_ffc(self) -> None:
+        if (source := self._source) is None:
+            raise Conflict(
+                f"The stream is {self._status.state}. {self._status.error or ''}".strip()
+            )
+        source.trigger_ffc()
+
+    def close(self) -> None:  # noqa: B027 - a file needs no closing before the process exits
+        """Any thread may call it."""
 
     @abstractmethod
-    def _run(self) -> None: ...
+    def change(self, change: ChangePlayback) -> None: ...
 
-    def _guarded_run(self) -> None:
+    @abstractmethod
+    def _read(self, source: Source) -> None:
+        """Until it raises."""
+
+    @abstractmethod
+    def _outlast(self, error: InputError) -> None:
+        """Report it, and wait until it is time to try again."""
+
+    def _open(self) -> Source:
+        config = self._config
+        folder = Path(config.media_folder) if config.is_confined else None
+        return open_source(config.source, confine_to=folder, **asdict(config.options))
+
+    def _run(self) -> None:
         try:
-            self._run()
-        except Exception as fault:
-            with self._changed:
-                self._fault = fault
+            while True:
+                try:
+                    self._open_and_read()
+                except InputError as error:
+                    self._outlast(error)
+        except Exception as crash:
+            self._crash = crash
+            self._wake()
+
+    def _open_and_read(self) -> None:
+        may_wait = is_pipe(self._config.source)  # for its writer
+        self._opening_s = None if may_wait else time.monotonic()
+        try:
+            source = self._open()
+        finally:
+            self._opening_s = None
+        with source:
+            info, most = source.info, self._config.max_pixels
+            if info.width * info.height > most:
+                raise InputError(
+                    f"The picture is {info.width}×{info.height}, over the limit of {most:,} "
+                    "pixels. Use a smaller one, or raise max_pixels."
+                )
+            self._source = source
+            try:
+                self._read(source)
+            finally:
+                with self._changed:
+                    self._dropped, self._source = self.dropped_frames, None
+
+    def _next_delay_s(self) -> float:
+        self._failures += 1
+        return REOPEN_DELAYS_S[min(self._failures, len(REOPEN_DELAYS_S)) - 1]
+
+    def _set_status(self, status: Status) -> None:
+        with self._changed:
+            self._status = status
         self._wake()
 
     def _hand_over(self, capture: Capture) -> None:
@@ -106,39 +162,60 @@ class Feed(ABC):
             if self._waiting is not None:
                 self._dropped += 1
                 capture = replace(capture, jumped=capture.jumped or self._waiting.jumped)
-            self._waiting = capture
+            self._waiting, self._status = capture, Status("running")
         self._wake()
 
 
 class CameraFeed(Feed):
-    """While paused, the camera runs on and its frames are only recorded."""
+    """A camera is reopened for ever. A pipe is not: its place in a frame would be lost."""
 
-    def __init__(
-        self, source: Source, start: Place, wake: Callable[[], None], *, paused: bool
-    ) -> None:
-        super().__init__(source, wake, paused=paused)
-        self._start, self._shots = start, source.shots()
-        self.first = self._placed(next(self._shots))
+    def __init__(self, config: WorkerConfig, wake: Callable[[], None]) -> None:
+        super().__init__(config, wake)
+        self._is_pipe = is_pipe(config.source)
+        self._next, self._last_frame_s = config.start, config.last_frame_s
+        self._started_s = time.monotonic()
+        self._is_closed = False
 
-    def change(self, paused: bool | None = None, **controls: float | None) -> None:
-        for name in controls.keys() - {"loop"}:
-            raise InputError(f"{name} is for recordings, and this stream is a camera.")
+    @property
+    def status(self) -> Status:
         with self._changed:
-            if paused is not None:
-                self._paused, self._waiting = paused, None
+            if self._waiting is not None:
+                return Status("running")
+            is_late = time.monotonic() - self._started_s > ABSENT_AFTER_S
+            if is_late and self._status.state == "starting":
+                return Status("reconnecting", "The camera has sent no frame yet.")
+            return self._status
 
-    def _run(self) -> None:
-        for shot in self._shots:
-            capture = self._placed(shot)
-            with self._changed:  # a frame left waiting through a pause would hide a fault
-                if not self._paused:
-                    self._hand_over(capture)
-                elif tap := self.tap:
-                    tap(capture)
-        with self._changed:
-            self._at_end = True
+    def change(self, change: ChangePlayback) -> None:
+        for name in ("speed", "position", "step"):
+            if getattr(change, name) is not None:
+                raise InputError(f"{name} is for recordings, and this stream is a camera.")
 
-    def _placed(self, shot: Shot) -> Capture:
-        index = self._start.frame + shot.index
-        place = Place(index, index, self._start.time_s + shot.time_s)
-        return Capture(place.decode(shot), index, shot.arrived or datetime.now(UTC))
+    def close(self) -> None:
+        self._is_closed = True
+        if source := self._source:
+            source.close()
+
+    def _read(self, source: Source) -> None:
+        opened_s, start = time.monotonic(), self._next
+        if self._last_frame_s is not None:  # the camera's time has run on meanwhile
+            start = structs.replace(start, time_s=start.time_s + opened_s - self._last_frame_s)
+        for shot in source.shots():
+            index = start.frame + shot.index
+            place = Place(index, index, start.time_s + shot.time_s)
+            due = shot.arrived or datetime.now(UTC)
+            self._hand_over(Capture(decode(shot, place), index, due, source.info))
+            self._next, self._last_frame_s = Place(0, index + 1, place.time_s), time.monotonic()
+            if self._last_frame_s - opened_s > HEALTHY_AFTER_S:
+                self._failures = 0
+        if not (self._is_pipe or self._is_closed):
+            raise CameraDown("The camera has ended its stream.")
+        self._set_status(Status("ended"))
+        threading.Event().wait()
+
+    def _outlast(self, error: InputError) -> None:
+        may_pass = isinstance(error, CameraDown) and not self._is_pipe
+        self._set_status(Status("reconnecting" if may_pass else "failed", str(error)))
+        if self._is_pipe or self._is_closed:
+            threading.Event().wait()
+        time.sleep(error.retry_after_s if isinstance(error, LoginRefused) else self._next_delay_s())

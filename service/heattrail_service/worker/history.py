@@ -5,22 +5,18 @@ from __future__ import annotations
 from collections import deque
 
 from heattrail import Frame
+from heattrail_service.protocol import Conflict
 
 HELD_S = 5.0
 HELD_BYTES = 100 * 2**20  # 5 s of 640×480 counts at 30 fps take 88 MiB
 
 
-class FrameGone(Exception):
-    """The frame that a request names is not held."""
-
-
-class History:
+class FrameHistory:
     def __init__(self) -> None:
         self._frames: deque[Frame] = deque()
 
-    @property
-    def newest(self) -> Frame:
-        return self._frames[-1]
+    def __len__(self) -> int:
+        return len(self._frames)
 
     def add(self, frame: Frame) -> None:
         frames = self._frames
@@ -36,11 +32,13 @@ class History:
     def after(self, index: int) -> list[Frame]:
         return [frame for frame in self._frames if frame.index > index]
 
-    def since(self, index: int) -> list[Frame]:
+    def since(self, index: int | None) -> list[Frame]:
         """From that frame to the newest. For a dropped frame, the one before stands in."""
-        oldest, newest = self._frames[0].index, self.newest.index
+        if index is None:
+            return [self._frames[-1]]
+        oldest, newest = self._frames[0].index, self._frames[-1].index
         if not oldest <= index <= newest:
             problem = "is no longer held" if index < oldest else "has not been captured yet"
-            raise FrameGone(f"Frame {index} {problem}. Name a frame from {oldest} to {newest}.")
+            raise Conflict(f"Frame {index} {problem}. Name a frame from {oldest} to {newest}.")
         start = sum(frame.index <= index for frame in self._frames) - 1
         return list(self._frames)[start:]

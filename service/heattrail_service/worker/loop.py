@@ -1,248 +1,353 @@
-"""A worker's main loop: take a frame, step the engine, report, and answer the front."""
+"""A worker's frame loop: take a frame, step the engine, report, and answer the front."""
 
 from __future__ import annotations
 
-import queue
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, assert_never
 
-from heattrail import Box, Engine, InputError, Step
-from heattrail.blindness import BLIND_AFTER_S, CLEAR_AFTER_S, BlindWatcher
-from heattrail.rules import check_source, rule_from_fields
-from heattrail_drivers import Source
-from heattrail_drivers.live.camera import CameraDown
-from heattrail_drivers.live.drivers import is_camera
-from heattrail_service.messages import Json, event_json, frame_stamp, rule_state_json, track_json
-from heattrail_service.pixel import read_pixel
+from heattrail import Checkpoint, Engine, InputError, RuleEvent, Step
+from heattrail.rules import Rule, RuleInputs, rule_from_fields
+from heattrail_drivers import SourceInfo, is_camera
+from heattrail_service import protocol
+from heattrail_service.formats.messages import (
+    Json,
+    TrackJson,
+    event_json,
+    frame_stamp,
+    rounded,
+    track_json,
+)
+from heattrail_service.formats.pixel import read_pixel
+from heattrail_service.protocol import Conflict, RecordingProgress, Status
 from heattrail_service.worker.background import in_background
-from heattrail_service.worker.detecting import Detecting, Loaded, load_detector
-from heattrail_service.worker.evidence import Witness
-from heattrail_service.worker.feed import CameraFeed, Capture, Feed, Place
-from heattrail_service.worker.history import FrameGone, History
-from heattrail_service.worker.pictures import Pictures
-from heattrail_service.worker.playback import Playback
-from heattrail_service.worker.taping import Taping
+from heattrail_service.worker.detection import DetectorRunner, LoadedDetector, load_detector
+from heattrail_service.worker.evidence import EvidenceRecorder
+from heattrail_service.worker.feed import Capture, Feed
+from heattrail_service.worker.history import FrameHistory
+from heattrail_service.worker.pictures import PictureRenderer
+from heattrail_service.worker.recording import StreamRecorder
 
-HEARTBEAT_S = 0.5
 MAX_SEEDED_TRACKS = 256
 SEEK_PATIENCE_S = 5.0
+CHECKPOINT_EVERY_S = 0.25  # and with every event
+SILENCE_S, SILENCE_PERIODS = 5.0, 3  # longer than a flat-field correction
+VISITS_OUTLAST_S = 10.0  # after an outage this long, nobody is taken to be still in a zone
+SOURCE_LOST = "the source was lost"
 
-Inbox = queue.SimpleQueue[Json | Callable[[], None]]
+R = TypeVar("R")
+T = TypeVar("T")
 
 
 class Worker:
-    """`inbox` holds the front's requests, and what other threads want done on this one."""
+    """One thread calls it. `post` has a function called on that thread."""
 
     def __init__(
-        self, source: Source, detector: Loaded, order: Json, inbox: Inbox, send: Callable[..., None]
+        self,
+        config: protocol.WorkerConfig,
+        feed: Feed,
+        detector: LoadedDetector,
+        send: Callable[[protocol.FromWorker], None],
+        post: Callable[[Callable[[], None]], None],
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._source, self._inbox, self._send = source, inbox, send
+        self._config, self._feed, self._clock = config, feed, clock
+        self._send, self._post, self._is_live = send, post, is_camera(config.source)
+        self._rules = [rule_from_fields(fields) for fields in config.rules]
         self._engine = Engine(
-            first_track_id=order["first_track_id"], lost_timeout_s=order["lost_timeout_s"]
+            rules=self._rules,
+            checkpoint=config.checkpoint,
+            first_track_id=config.first_track_id,
+            lost_timeout_s=config.lost_timeout_s,
         )
-        self._history, self._pictures, self._lens = History(), Pictures(send), BlindWatcher()
-        self._detecting = Detecting(self._engine, self._history, inbox.put)
-        self._detecting.switch(detector)
-        self._witness = Witness(send)
-        self._set_rules(**order["rules"])
-        self._error: str | None = None
-        self._status: Json | None = None
-        self._is_blind = False
+        self._history, self._evidence = FrameHistory(), EvidenceRecorder(send)
+        self._pictures = PictureRenderer(send, config.views)
+        self._detector = DetectorRunner(self._engine, self._history, post, config.detector_runs)
+        self._detector.switch(detector)
+        self._recorder: StreamRecorder | None = None
+        self._recording_to_resume = config.recording
+        self._capture: Capture | None = None
+        self._info: SourceInfo | None = None
+        self._error: str | None = None  # why the last frame could not be tracked
+        self._is_frozen = False
+        self._refuses_unfit_rules = config.refuses_unfit_rules
+        self._frame_s = self._heartbeat_s = self._checkpoint_s = clock()
+        self._outage_s: float | None = clock()  # since when a camera's frames have been missing
+        self._is_interrupted = False
         self._shown = threading.Event()
-        self._taping: Taping | None = None
-        start, wake = Place(**order["start"]), partial(inbox.put, self._take_frame)
-        if is_camera(order["source"]) and order["last_frame_s"] is not None:
-            # Its time ran on until now. All processes share the monotonic clock.
-            start = replace(start, time_s=start.time_s + time.monotonic() - order["last_frame_s"])
-        self._feed: Feed = (
-            CameraFeed(source, start, wake, paused=order["paused"])
-            if is_camera(order["source"])
-            else Playback(source, start, wake, **{k: order[k] for k in ("paused", "loop", "speed")})
-        )
-        self._capture = self._feed.first
-        # A new watcher takes a while to notice a cover that the one before it had reported.
-        self._blind_until_s = start.time_s + order["blind"] * (BLIND_AFTER_S + CLEAR_AFTER_S)
+        self.has_stopped = False
+        # As the front last heard them.
+        self._status = Status("starting")
+        self._checkpoint: Checkpoint = config.checkpoint
+        self._inputs: RuleInputs | None = None
+        self._progress: RecordingProgress | None = None
 
-    def run(self) -> None:
-        """Raises CameraDown when the camera is lost, and otherwise never returns."""
-        self._send({"op": "opened", "info": asdict(self._source.info)})
-        self._process(self._capture)
-        self._feed.start()
-        while True:
-            self._tell_status()
-            try:
-                request = self._inbox.get(timeout=HEARTBEAT_S)
-            except queue.Empty:
-                self._send({"op": "heartbeat"})
-                continue
-            try:
-                request() if callable(request) else self._answer(request)
-            except CameraDown:
-                self._pictures.leave_stale()
-                raise
-            except InputError as error:
-                self._error = str(error)
+    def advance(self) -> None:
+        """Call it when the feed wakes, and several times a second."""
+        if self.has_stopped:
+            return
+        if capture := self._feed.take():
+            self._track(capture)
+        self._update_status()
+        now_s = self._clock()
+        if self._outage_s is not None and now_s - self._outage_s > VISITS_OUTLAST_S:
+            self._outage_s = None
+            self._publish(self._engine.close(SOURCE_LOST), with_tracks=False)
+        if self._recorder and (progress := self._recorder.progress) != self._progress:
+            self._progress = progress
+            self._send(progress)
+        if now_s - self._heartbeat_s >= protocol.HEARTBEAT_S:
+            self._heartbeat_s = now_s
+            self._send(protocol.Heartbeat())
 
-    def close(self) -> None:
+    def answer(self, call: protocol.Call) -> None:
+        self._refusing_errors(call.number, partial(self._dispatch, call.number, call.request))
+
+    def finish_files(self) -> None:
         """Any thread may call it."""
-        if taping := self._taping:
-            taping.finish()
-        self._witness.cut().wait()
+        clips_sent = self._evidence.cut()
+        if recorder := self._recorder:
+            self._send(recorder.finish())
+        clips_sent.wait()
 
-    def _take_frame(self) -> None:
-        if self._error is None and (capture := self._feed.take()):
-            self._process(capture)
-
-    def _process(self, capture: Capture) -> None:
+    def _track(self, capture: Capture) -> None:
+        before = self._capture
+        if capture.info is not self._info:
+            self._info = capture.info
+            if before is not None and self._is_live:  # it was back before its loss was noticed
+                self._interrupt()
+            self._engine.fps_is_assumed = capture.info.fps_is_assumed
+            self._send(protocol.Opened(capture.info))
         if capture.jumped:
-            self._engine.conclude_rules()
-            self._engine.end_all("the recording jumped")
-            self._publish_any_events()
-            self._witness.cut()
+            self._publish_events(self._engine.close("the recording jumped"))
+            self._evidence.cut()
+        if capture.jumped or self._is_interrupted:
             self._history.clear()
-            self._detecting.forget()
-        self._capture = capture
+            self._detector.forget()
+        self._outage_s, self._is_interrupted = None, False
+        try:
+            step = self._engine.step(capture.frame)
+            if before is None and self._refuses_unfit_rules:
+                self._engine.inputs.check(self._rules)
+        except InputError as error:
+            self._error = str(error)
+            return
+        self._capture, self._error = capture, None
+        self._is_frozen = step.frozen and self._is_live
         self._history.add(capture.frame)
-        self._is_blind = (
-            self._lens.step(capture.frame) or capture.frame.time_s < self._blind_until_s
-        )
-        self._publish(self._detecting.step(capture.frame))
+        self._detector.offer(capture.frame)
+        self._resume_recording()
+        self._publish(step, is_new_frame=True)
+        self._frame_s = self._clock()
         self._shown.set()
 
-    def _publish(self, step: Step, *, with_state: bool = True) -> None:
-        events = [event_json(event) for event in step.events]
-        of_rules = [event for event in events if "rule" in event]
-        if step.rules or of_rules:
-            evidence = self._witness.see(self._capture.frame, step, has_event=bool(of_rules))
-            for event in of_rules:
-                event |= evidence
+    def _find_status(self) -> Status:
+        status, capture = self._feed.status, self._capture
+        if error := status.error is None and (self._error or self._detector.error):
+            return Status("failed", error)
+        if capture is None:
+            return status if status.error else Status("starting")
+        if status.state != "running":
+            self._frame_s = self._clock()
+            return status
+        limit_s = max(SILENCE_S, SILENCE_PERIODS / (capture.info.fps * self._feed.speed))
+        if self._clock() - self._frame_s > limit_s:
+            return Status("stalled", f"No frame has come for {limit_s:.0f} s.")
+        if self._is_frozen:
+            return Status("stalled", "The camera repeats one picture.")
+        return status
+
+    def _update_status(self) -> None:
+        if (status := self._find_status()) == self._status:
+            return
+        if status.state == "ended":
+            self._engine.conclude_rules()
+            self._publish_events(self._engine.report())
+            self._evidence.cut()
+        elif self._is_live and status.error and self._has_lost_frames(status):
+            self._interrupt()
+        self._refuses_unfit_rules &= status.state == "failed"  # the stream has been added
+        self._status = status
+        self._send(status)
+
+    def _has_lost_frames(self, status: Status) -> bool:
+        is_silent = status.state == "stalled" and self._clock() - self._frame_s > SILENCE_S
+        return is_silent or self._feed.status.error is not None
+
+    def _interrupt(self) -> None:
+        if not self._is_interrupted:
+            self._is_interrupted, self._outage_s = True, self._clock()
+            self._detector.forget()
+            self._publish(self._engine.interrupt(SOURCE_LOST))
+            self._evidence.cut()
+
+    def _publish_events(self, step: Step) -> None:
+        if step.events:
+            self._publish(step, with_tracks=False)
+
+    def _publish(self, step: Step, *, with_tracks: bool = True, is_new_frame: bool = False) -> None:
+        capture, evidence = self._capture, {}
+        has_rule_event = any(isinstance(event, RuleEvent) for event in step.events)
+        if capture and (step.rules or has_rule_event):
+            evidence = self._evidence.see(capture.frame, step, has_event=has_rule_event)
+        inputs, self._inputs = self._inputs, self._engine.inputs
         self._send(
-            {
-                "op": "step",
-                "stamp": frame_stamp(step.moment, self._capture.due),
-                "position": self._capture.position,
-                "ffc": self._capture.frame.in_ffc,
-                "blind": self._is_blind,
-                "dropped_frames": self._feed.dropped,
-                "recording": self._taping and self._taping.progress,
-                "tracks": [track_json(track) for track in step.tracks],
-                "with_state": with_state,
-                "events": events,
-                "rules": [rule_state_json(state) for state in step.rules],
-            }
+            protocol.StepReport(
+                stamp=frame_stamp(capture.frame.moment, capture.due) if capture else None,
+                position=capture.position if capture else None,
+                in_ffc=step.moment.in_ffc,
+                tracks=[track_json(t) for t in step.tracks] if capture and with_tracks else None,
+                events=[event_json(event) for event in step.events],
+                evidence=evidence,
+                rules={
+                    rule.name: protocol.RuleReport(
+                        len(rule.track_ids), rounded(rule.temp_c, 2), rule.saturated, rule.problem
+                    )
+                    for rule in step.rules
+                },
+                dropped_frames=self._feed.dropped_frames,
+                detector_runs=self._detector.runs,
+                checkpoint=self._new_checkpoint(step, may_wait=is_new_frame),
+                inputs=None if inputs == self._inputs else self._inputs,
+            )
         )
-        self._witness.go_on()
-        self._pictures.show(self._capture.frame, step)
+        self._evidence.go_on()
+        if capture:
+            self._pictures.show(capture.frame, step, is_stale=self._is_interrupted)
 
-    def _publish_any_events(self) -> None:
-        if (step := self._engine.report()).events:
-            self._publish(step, with_state=False)
+    def _new_checkpoint(self, step: Step, *, may_wait: bool) -> Checkpoint | None:
+        is_due = not may_wait or self._clock() - self._checkpoint_s >= CHECKPOINT_EVERY_S
+        if not (is_due or step.events or step.blind != self._checkpoint.blind):
+            return None
+        before, self._checkpoint = self._checkpoint, self._engine.checkpoint()
+        self._checkpoint_s = self._clock()
+        return None if self._checkpoint == before else self._checkpoint
 
-    def _tell_status(self) -> None:
-        status = {"state": "failed" if self._error else self._feed.state, "error": self._error}
-        if status != self._status:
-            if status["state"] == "ended":
-                self._engine.conclude_rules()
-                self._publish_any_events()
-                self._witness.cut()
-            self._status = status
-            self._send({"op": "status", **status})
-
-    def _answer(self, request: Json) -> None:
-        handlers: dict[str, Callable[..., Any]] = {
-            "seed": self._seed,
-            "end_track": self._end_track,
-            "change": self._change,
-            "picture": self._pictures.picture,
-            "watch": self._pictures.watch,
-            "detect": self._load_detector,
-            "set_rules": self._change_rules,
-            "read_pixel": self._read_pixel,
-            "ffc": lambda: in_background(self._source.trigger_ffc),
-            "record": self._record,
-            "stop_recording": self._stop_recording,
-        }
-        self._reply(request["request"], partial(handlers[request["op"]], **request["arguments"]))
-
-    def _reply(self, number: int, work: Callable[[], Any]) -> None:
-        """`work` returns a result, a result and bytes, a Future of one, or more work."""
-        reply = {"op": "reply", "request": number}
+    def _refusing_errors(self, number: int, work: Callable[[], None]) -> None:
         try:
-            while callable(result := work()):
-                work = result
-        except (InputError, FrameGone) as error:
-            self._send({**reply, "error": str(error), "conflict": isinstance(error, FrameGone)})
-            return
-        if isinstance(result, Future):
-            finish = partial(self._reply, number, result.result)
-            result.add_done_callback(lambda _: self._inbox.put(finish))
-            return
-        result, payload = result if isinstance(result, tuple) else (result, b"")
-        self._tell_status()
-        self._send({**reply, "result": result}, payload)
+            work()
+        except (InputError, Conflict) as error:
+            self._send(protocol.Refusal(number, str(error), isinstance(error, Conflict)))
 
-    def _load_detector(self, **choice: Any) -> Future[Callable[[], None]]:
-        return in_background(lambda: partial(self._use_detector, load_detector(**choice)))
+    def _dispatch(self, number: int, request: protocol.AnyRequest) -> None:
+        def reply(request: protocol.Request[R], result: R) -> None:
+            self._update_status()
+            self._send(request.reply(number, result))
 
-    def _use_detector(self, loaded: Loaded) -> None:
-        self._detecting.switch(loaded, self._capture.frame)
-        self._publish(self._engine.report())
+        def reply_later(
+            request: protocol.Request[R], future: Future[T], finish: Callable[[T], R]
+        ) -> None:
+            def work() -> None:
+                reply(request, finish(future.result()))
 
-    def _set_rules(self, rules: list[Json], alarms_on: list[str]) -> None:
-        info = self._source.info
-        sized = [
-            {**fields, "size": fields["size"] or (info.width, info.height)} for fields in rules
-        ]
-        made = [rule_from_fields(fields) for fields in sized]
-        check_source(made, info.radiometric, size=(info.width, info.height))
-        self._engine.set_rules(made, alarms_on)
+            future.add_done_callback(
+                lambda _: self._post(partial(self._refusing_errors, number, work))
+            )
 
-    def _change_rules(self, **rules: Any) -> None:
-        before = self._engine.report().rules
-        self._set_rules(**rules)
-        if (step := self._engine.report()).events or step.rules != before:
-            self._publish(step, with_state=False)
+        match request:
+            case protocol.SeedTrack():
+                reply(request, self._seed(request))
+            case protocol.EndTrack():
+                if self._engine.end(request.track_id, "deleted"):
+                    self._publish(self._engine.report())
+                reply(request, None)
+            case protocol.ChangePlayback():
+                self._feed.change(request)
+                if request.position is None:
+                    reply(request, None)
+                else:  # once its frame is shown, so that a seed sent next is not ended
+                    self._shown.clear()
+                    shown = in_background(partial(self._shown.wait, SEEK_PATIENCE_S))
+                    reply_later(request, shown, lambda _: None)
+            case protocol.SetDetector():
+                loading = in_background(partial(load_detector, request.choice))
+                reply_later(request, loading, self._switch_detector)
+            case protocol.SetRules():
+                self._set_rules(request.rules)
+                reply(request, None)
+            case protocol.GetPicture():
+                if (picture := self._pictures.picture(request.view)) is None:
+                    raise self._no_frame()
+                reply(request, picture)
+            case protocol.SendPictures():
+                self._pictures.watch(request.views)
+                reply(request, None)
+            case protocol.ReadPixel():
+                self._fresh_capture()
+                frame = self._history.since(request.frame)[0]
+                pixel = read_pixel(frame, request.x, request.y)
+                reply(request, protocol.Reading(**pixel, frame=frame.index))
+            case protocol.TriggerFfc():
+                reply_later(request, in_background(self._feed.trigger_ffc), lambda _: None)
+            case protocol.StartRecording():
+                self._record(RecordingProgress(request.file), append=False)
+                reply(request, None)
+            case protocol.StopRecording():
+                recorder, self._recorder, self._feed.tap = self._recorder, None, None
+                self._recording_to_resume = None
+                finishing = in_background(lambda: recorder.finish() if recorder else None)
+                reply_later(request, finishing, lambda progress: progress)
+            case protocol.Stop():
+                self._stop(request)
+            case _:
+                assert_never(request)
 
-    def _read_pixel(self, x: float, y: float, frame: int | None) -> Json:
-        held = self._history.newest if frame is None else self._history.since(frame)[0]
-        return {**read_pixel(held, x, y), "frame": held.index}
+    def _no_frame(self) -> Conflict:
+        state, error = self._status.state, self._status.error
+        return Conflict(f"Stream {self._config.stream_id!r} is {state}. {error or ''}".strip())
 
-    def _seed(self, box: Json, frame: int | None, **options: Any) -> Json:
+    def _fresh_capture(self) -> Capture:
+        if self._capture is None or self._is_interrupted or not self._history:
+            raise self._no_frame()
+        return self._capture
+
+    def _seed(self, request: protocol.SeedTrack) -> TrackJson:
+        self._fresh_capture()
         if len(self._engine.tracks) >= MAX_SEEDED_TRACKS:
             raise InputError(f"A stream holds {MAX_SEEDED_TRACKS} tracks at most. Delete some.")
-        frames = [self._history.newest] if frame is None else self._history.since(frame)
-        track = self._engine.seed(frames, Box(**box), **options)
+        frames = self._history.since(request.frame)
+        track = self._engine.seed(frames, request.box, **request.options)
         self._publish(self._engine.report())
         return track_json(track)
 
-    def _end_track(self, track_id: int) -> None:
-        if self._engine.end(track_id, "deleted"):
-            self._publish(self._engine.report())
+    def _switch_detector(self, loaded: LoadedDetector) -> None:
+        if self._capture and loaded.detector is not None and not loaded.is_network:
+            loaded.detector.detect(self._capture.frame)  # raises if it cannot work on this source
+        self._detector.switch(loaded)
+        self._publish(self._engine.report())
 
-    def _change(self, **controls: Any) -> Future[bool] | None:
-        """A seek is answered once its frame is shown, so that a seed sent next is not ended."""
-        self._feed.change(**controls)
-        self._inbox.put(self._take_frame)  # a frame may have waited through the pause
-        if "position" not in controls:
-            return None
-        self._shown.clear()
-        return in_background(self._shown.wait, SEEK_PATIENCE_S)
+    def _set_rules(self, tables: list[Json]) -> None:
+        """The front notes on a rule the size of the picture that it met. That is no change."""
+        unsized = {rule for rule in self._rules if rule.size is None}
+        size, rules = self._engine.inputs.size, list[Rule]()
+        for rule in map(rule_from_fields, tables):
+            plain = replace(rule, size=None)
+            rules.append(plain if plain in unsized and rule.size == size else rule)
+        self._rules = rules
+        self._engine.set_rules(rules)
+        self._publish(self._engine.report(), with_tracks=False)
 
-    def _record(self, path: str, append: bool) -> None:
+    def _record(self, so_far: RecordingProgress, *, append: bool) -> None:
+        capture, folder = self._fresh_capture(), Path(self._config.media_folder)
+        self._recorder = StreamRecorder(folder, so_far, capture.info.camera, append=append)
+        self._feed.start_tap(self._recorder.add, capture)
+
+    def _resume_recording(self) -> None:
+        so_far, self._recording_to_resume = self._recording_to_resume, None
+        if so_far is None:
+            return
         try:
-            self._taping = Taping(Path(path), self._source.info.camera, append=append)
+            self._record(so_far, append=True)
         except InputError as error:
-            if append:  # nobody awaits the reply
-                self._send({"op": "recording_failed", "error": f"The recording stopped. {error}"})
-            raise
-        self._feed.start_tap(self._taping.add, self._capture)
+            cause = f"The recording stopped. {error}"
+            self._send(RecordingProgress(so_far.file, so_far.frames, so_far.dropped_frames, cause))
 
-    def _stop_recording(self) -> Future[Json] | None:
-        taping, self._taping, self._feed.tap = self._taping, None, None
-        return in_background(taping.finish) if taping else None
+    def _stop(self, request: protocol.Stop) -> None:
+        step = self._engine.close(request.reason)
+        self._publish(step, with_tracks=bool(step.events))
+        self.has_stopped = True

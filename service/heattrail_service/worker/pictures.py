@@ -8,57 +8,42 @@ import cv2
 
 from heattrail import Frame, Step
 from heattrail.arrays import Array
-from heattrail.overlay import DEFAULT_PALETTE, Overlay
+from heattrail.overlay import Overlay
 from heattrail.overlay.drawing import mark_stale
-from heattrail_service.messages import Json
+from heattrail_service.protocol import Picture, View
 
 JPEG_QUALITY = 85
-_USUAL_VIEWS = [{"overlay": marks, "palette": DEFAULT_PALETTE} for marks in (True, False)]
 
 
 def to_jpeg(picture: Array) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
-class Pictures:
-    def __init__(self, send: Callable[..., None]) -> None:
-        self._send, self._overlay = send, Overlay()
-        self._watched: list[Json] = []
-        self._jpegs: dict[tuple[bool, str], bytes] = {}
-        self._frame: Frame
-        self._step: Step
-        self._is_stale = False
+class PictureRenderer:
+    def __init__(self, send: Callable[[Picture], None], watched: list[View]) -> None:
+        self._send, self._watched, self._overlay = send, watched, Overlay()
+        self._pictures: dict[View, Picture] = {}
+        self._shown: tuple[Frame, Step, bool] | None = None
 
-    def show(self, frame: Frame, step: Step) -> None:
-        self._frame, self._step = frame, step
+    def show(self, frame: Frame, step: Step, *, is_stale: bool) -> None:
+        self._shown = frame, step, is_stale
         self._overlay.observe(step.tracks)
-        self._jpegs.clear()
-        self._send_views(self._watched)
+        self._pictures.clear()
+        self.watch(self._watched)
 
-    def watch(self, views: list[Json]) -> None:
+    def watch(self, views: list[View]) -> None:
         self._watched = views
-        self._send_views(views)
+        for picture in filter(None, map(self.picture, views)):
+            self._send(picture)
 
-    def leave_stale(self) -> None:
-        """Give the front something to show while there is no worker."""
-        self._is_stale = True
-        self._jpegs.clear()
-        self._send_views(_USUAL_VIEWS + self._watched)
-
-    def picture(self, overlay: bool, palette: str) -> tuple[Json, bytes]:
-        if (overlay, palette) not in self._jpegs:
-            if not overlay:
-                picture = self._overlay.plain(self._frame, palette)
-            elif self._is_stale:
-                picture = mark_stale(self._overlay.marked(self._frame, (), palette))
+    def picture(self, view: View) -> Picture | None:
+        if self._shown is not None and view not in self._pictures:
+            frame, step, is_stale = self._shown
+            if not view.overlay:
+                drawn = self._overlay.plain(frame, view.palette)
+            elif is_stale:
+                drawn = mark_stale(self._overlay.marked(frame, (), view.palette))
             else:
-                picture = self._overlay.marked(
-                    self._frame, self._step.tracks, palette, self._step.rules
-                )
-            self._jpegs[overlay, palette] = to_jpeg(picture)
-        return {"frame": self._frame.index, "stale": self._is_stale}, self._jpegs[overlay, palette]
-
-    def _send_views(self, views: list[Json]) -> None:
-        for view in views:
-            about, jpeg = self.picture(**view)
-            self._send({"op": "picture", "view": view, "about": about}, jpeg)
+                drawn = self._overlay.marked(frame, step.tracks, view.palette, step.rules)
+            self._pictures[view] = Picture(view, frame.index, to_jpeg(drawn), is_stale)
+        return self._pictures.get(view)

@@ -1,4 +1,4 @@
-"""Plays a recording at its own pace."""
+"""Plays a recording at its own pace, and goes on when its file appears, grows or is mended."""
 
 from __future__ import annotations
 
@@ -9,52 +9,64 @@ from datetime import UTC, datetime, timedelta
 
 from heattrail import InputError
 from heattrail_drivers import Shot, Source
-from heattrail_service.worker.feed import Capture, Feed, Place
+from heattrail_service.protocol import ChangePlayback, Length, Place, Status, WorkerConfig
+from heattrail_service.worker.background import in_background
+from heattrail_service.worker.feed import Capture, Feed, decode
 
 # A frame this late is not even decoded, unless nothing was shown for as long.
 TOO_LATE_S = 0.25
+LOOK_EVERY_S = 0.5  # for new frames at the end of the file
+GROWING_S = 3.0  # a file that has grown has ended only once it has rested for this long
+
+Shots = Iterator[tuple[Place, Shot]]
 
 
 class Playback(Feed):
     def __init__(
-        self,
-        source: Source,
-        start: Place,
-        wake: Callable[[], None],
-        *,
-        paused: bool,
-        loop: bool,
-        speed: float,
+        self, config: WorkerConfig, wake: Callable[[], None], send: Callable[[Length], None]
     ) -> None:
-        super().__init__(source, wake, paused=paused)
-        self._shots = self._placed(start)
-        if (first := next(self._shots, None)) is None:
-            raise InputError(f"The source has no frame at position {start.position}.")
-        self._last, shot = first
-        self.first = Capture(self._last.decode(shot), shot.index, datetime.now(UTC))
-        self._loop, self._speed, self._at_end = loop, speed, start.is_last
+        super().__init__(config, wake)
+        self._send = send
+        self._paused, self._loop, self.speed = config.paused, config.loop, config.speed
+        self._owed = 1  # frames to hand over although paused
         self._sought: int | None = None
-        self._set_clock(start.time_s)
+        self._last = config.start  # shown or skipped
+        self._has_begun = False
+        self._set_clock(config.start.time_s)
 
-    def start(self) -> None:
-        self._set_clock(self._last.time_s)
-        super().start()
-
-    def change(self, paused: bool | None = None, **controls: float | None) -> None:
-        """`controls` are `loop`, `speed`, a `position` to go to, and a `step` of one frame."""
+    @property
+    def status(self) -> Status:
         with self._changed:
-            self._set_clock(self._last.time_s if self._at_end else self._clock_s())
-            if paused is not None and paused != self._paused:
-                self._paused, self._owed = paused, 0
-            self._loop = bool(controls.get("loop", self._loop))
-            self._speed = controls.get("speed") or self._speed
-            if (position := controls.get("position")) is not None:
-                self._sought, self._waiting, self._owed = int(position), None, 1
-            elif controls.get("step") and self._paused:
+            if self._paused and self._status.state in ("running", "ended"):
+                return Status("paused")
+            return Status("running") if self._waiting else self._status
+
+    def take(self) -> Capture | None:
+        with self._changed:
+            if self._paused and not self._owed and self._crash is None:
+                return None
+            if capture := super().take():
+                self._owed = max(self._owed - 1, 0)
+            return capture
+
+    def change(self, change: ChangePlayback) -> None:
+        with self._changed:
+            is_playing = self._status.state == "running"
+            self._set_clock(self._clock_s() if is_playing else self._last.time_s)
+            if change.paused is not None and change.paused != self._paused:
+                self._paused, self._owed = change.paused, int(self._status.state == "starting")
+            self._loop = self._loop if change.loop is None else change.loop
+            self.speed = change.speed or self.speed
+            if change.position is not None:
+                self._sought, self._waiting, self._owed = change.position, None, 1
+            elif change.step and self._paused:
                 self._owed += 1
-            if self._loop or self._sought is not None:
-                self._at_end = False
+            if self._status.state == "ended" and self._goes_back():
+                self._status = Status("running")
             self._changed.notify()
+
+    def _goes_back(self) -> bool:
+        return self._loop or self._sought is not None
 
     def _set_clock(self, time_s: float) -> None:
         self._clock_origin = time.monotonic(), time_s
@@ -62,59 +74,114 @@ class Playback(Feed):
     def _clock_s(self) -> float:
         """The stream's time that is due now."""
         since_s, time_s = self._clock_origin
-        return time_s if self._paused else time_s + (time.monotonic() - since_s) * self._speed
+        return time_s if self._paused else time_s + (time.monotonic() - since_s) * self.speed
 
-    def _run(self) -> None:
-        is_seek = False
+    def _outlast(self, error: InputError) -> None:
+        self._set_status(Status("failed", str(error)))
+        with self._changed:
+            self._changed.wait(self._next_delay_s())
+
+    def _count(self) -> None:
+        with self._open() as again:
+            self._send(Length(again.count_frames()))
+
+    def _read(self, source: Source) -> None:
+        if self._has_begun:  # it failed, and goes on with the frame that it could not read
+            shots = self._after_last(source, self._last.position + 1, sets_clock=True)
+        else:
+            shots = self._begin(source)
+            in_background(self._count)
+        jumps = has_grown = False
         while True:
-            self._play(is_seek)
+            if self._sought is None:
+                self._play(source, shots, jumps)
+            if has_grown := self._wait_at_end(source, GROWING_S if has_grown else 0):
+                self._send(Length(source.count_frames()))
+                shots = self._after_last(source, self._last.position + 1, sets_clock=True)
+                jumps = False
+                continue
             with self._changed:
-                self._at_end = not self._loop and self._sought is None
-                self._wake()
-                self._changed.wait_for(lambda: not self._at_end)
-                is_seek, position, self._sought = self._sought is not None, self._sought, None
-                next_s = self._last.time_s + 1 / self._source.info.fps
-                if is_seek:
-                    self._set_clock(next_s)
-            self._shots = self._placed(Place(position or 0, self._last.frame + 1, next_s))
+                jumps, position, self._sought = self._sought is not None, self._sought, None
+                shots = self._after_last(source, position or 0, sets_clock=jumps)
 
-    def _placed(self, start: Place) -> Iterator[tuple[Place, Shot]]:
-        offset_s = None
-        for shot in self._source.shots(start.position):
-            offset_s = start.time_s - shot.time_s if offset_s is None else offset_s
-            frame = start.frame + shot.index - start.position
-            yield Place(shot.index, frame, shot.time_s + offset_s), shot
+    def _wait_at_end(self, source: Source, patience_s: float) -> bool:
+        """True once the file has grown, and False once it is to be played from another place."""
+        ends_s = time.monotonic() + patience_s
+        while self._sought is None:
+            if source.refresh():
+                return True
+            with self._changed:
+                if self._goes_back():
+                    break
+                if time.monotonic() >= ends_s and self._status.state != "ended":
+                    self._set_status(Status("ended"))
+                if self._changed.wait_for(self._goes_back, LOOK_EVERY_S):
+                    break
+        return False
 
-    def _play(self, is_seek: bool) -> None:
+    def _begin(self, source: Source) -> Shots:
+        """Shows the first frame, and starts the clock once the frame loop has taken it."""
+        start = self._last
+        shots = _placed(source, start)
+        if (first := next(shots, None)) is None:
+            self._last = Place(0, start.frame, start.time_s)  # for the next try
+            raise InputError(f"The source has no frame at position {start.position}.")
+        place, shot = first
+        capture = Capture(decode(shot, place), shot.index, datetime.now(UTC), source.info)
+        with self._changed:
+            self._last, self._has_begun, self._owed = place, True, 1
+            self._hand_over(capture)
+            if start.is_last and not self._loop:
+                self._status = Status("ended")
+            self._changed.wait_for(lambda: self._waiting is None)
+            self._set_clock(start.time_s)
+        return shots
+
+    def _after_last(self, source: Source, position: int, *, sets_clock: bool) -> Shots:
+        start = Place(position, self._last.frame + 1, self._last.time_s + 1 / source.info.fps)
+        if sets_clock:
+            self._set_clock(start.time_s)
+        return _placed(source, start)
+
+    def _play(self, source: Source, shots: Shots, jumps: bool) -> None:
         """To the end, or until another position is sought."""
         shown_s, skipped = time.monotonic(), False
-        for place, shot in self._shots:
+        for place, shot in shots:
             # A still picture that loops does not jump.
-            jumped = is_seek or place.position < self._last.position
-            self._last, is_seek = place, False
-            late = (self._clock_s() - place.time_s) / self._speed > TOO_LATE_S and not self._paused
+            jumped = jumps or place.position < self._last.position
+            late = (self._clock_s() - place.time_s) / self.speed > TOO_LATE_S and not self._paused
             skipped = late and not jumped and time.monotonic() - shown_s < TOO_LATE_S
             if skipped:
                 self._dropped += 1
             else:
-                self._offer(place, shot, jumped)
-                shown_s = time.monotonic()
+                self._offer(source, place, shot, jumped)
+                shown_s, self._failures = time.monotonic(), 0
+            self._last, jumps = place, False
             if self._sought is not None:
                 return
         if skipped:  # the last frame is the one that stays on screen
             self._dropped -= 1
-            self._offer(*next(self._placed(self._last)), jumped=False)
+            self._offer(source, *next(_placed(source, self._last)), jumped=False)
 
-    def _offer(self, place: Place, shot: Shot, jumped: bool) -> None:
+    def _offer(self, source: Source, place: Place, shot: Shot, jumped: bool) -> None:
         """Wait until the shot is due, or is stepped to."""
-        frame = place.decode(shot)
+        frame = decode(shot, place)
         with self._changed:
             while self._sought is None:
-                if self._paused and self._owed and self._waiting is None:
+                is_stepped_to = self._paused and self._owed and self._waiting is None
+                if is_stepped_to:
                     self._set_clock(place.time_s)
-                early_s = (place.time_s - self._clock_s()) / self._speed
-                if early_s <= 0 and (not self._paused or (self._owed and self._waiting is None)):
+                early_s = (place.time_s - self._clock_s()) / self.speed
+                if is_stepped_to or (early_s <= 0 and not self._paused):
                     due = datetime.now(UTC) + timedelta(seconds=early_s)
-                    self._hand_over(Capture(frame, place.position, due, jumped))
+                    self._hand_over(Capture(frame, place.position, due, source.info, jumped))
                     return
                 self._changed.wait(None if self._paused else min(early_s, threading.TIMEOUT_MAX))
+
+
+def _placed(source: Source, start: Place) -> Shots:
+    offset_s = None
+    for shot in source.shots(start.position):
+        offset_s = start.time_s - shot.time_s if offset_s is None else offset_s
+        frame = start.frame + shot.index - start.position
+        yield Place(shot.index, frame, shot.time_s + offset_s), shot

@@ -12,12 +12,13 @@ from heattrail_tools.cli.detector_options import parsed, with_detector_options
 from heattrail_tools.cli.options import Command, Given, option_group, with_source_options
 
 if TYPE_CHECKING:
-    from heattrail_service.streams.settings import Settings
+    from heattrail_service.config import Settings
 
+DEMO_DETECTOR = "warm"
 DEMO = {
     "id": "demo",
     "source": "sim://walkers?seed=1",
-    "detector": "warm",
+    "detector": DEMO_DETECTOR,
     "rules": [
         {"name": "path", "kind": "line", "points": [[200, 480], [200, 295]]},
         {
@@ -94,7 +95,8 @@ demo = _command("Run the service on a simulated night scene, with a detector and
 def _serve(settings: Settings) -> None:
     import asyncio
 
-    from heattrail_service import logs, server
+    from heattrail_service import server
+    from heattrail_service.formats import logs
 
     if settings.log_format == "json":
         logs.log_as_json(node=settings.node)
@@ -102,8 +104,10 @@ def _serve(settings: Settings) -> None:
 
 
 def _check(settings: Settings) -> None:
-    from heattrail_service.checking import problems
+    from heattrail_service.api.connections import tls_context
+    from heattrail_service.streams.check import problems
 
+    tls_context(settings)
     if found := list(problems(settings)):
         raise InputError(" ".join(found))
     print(f"The configuration is good. Streams: {len(settings.streams)}.")
@@ -112,7 +116,7 @@ def _check(settings: Settings) -> None:
 def _settings(
     config: Path | None, options: Given, source_options: Given, built_in: list[Given]
 ) -> Settings:
-    from heattrail_service.streams.settings import load_settings
+    from heattrail_service.config import load_settings
 
     sources = options.pop("source", [])
     source_options |= {name: options.pop(name) for name in ("loop", "paused") if name in options}

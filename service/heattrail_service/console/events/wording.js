@@ -18,7 +18,8 @@ const HEADLINES = {
 
 export const TYPES = Object.keys(HEADLINES);
 
-const reading = ({ temp_c: tempC }) => (typeof tempC === "number" ? `: ${celsius(tempC)}` : "");
+const reading = ({ temp_c: tempC, saturated }) =>
+  typeof tempC === "number" ? `: ${celsius(tempC, saturated)}` : "";
 
 export const headline = (event) =>
   HEADLINES[event.type]?.(event, event.track && trackName(event.track)) ?? event.type;

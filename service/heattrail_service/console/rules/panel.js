@@ -88,11 +88,15 @@ function row(id, { name, kind }, edit) {
   );
   const remark = h("span.quiet");
   const editor = iconButton("edit", `Edit ${name}`, () => edit(current));
-  const element = h("li", {}, h("div.bar", {}, icon(kind), events, remark, editor), figures);
+  const problem = h("p.idle");
+  const head = h("div.bar", {}, icon(kind), events, remark, editor);
+  const element = h("li", {}, head, figures, problem);
   function update(rule) {
     current = rule;
     showFigures(readings(rule).figures);
     setText(remark, rule.alarm_on ? "ALARM ON" : rule.alarm ? "sounds" : "");
+    problem.hidden = !rule.problem;
+    setText(problem, rule.problem ? `Not watching. ${rule.problem}` : "");
     element.classList.toggle("hot", Boolean(rule.alarm_on));
   }
   return { element, update };

@@ -21,7 +21,7 @@ export function readings(rule) {
     if (rule.dwell_s) figures.push([count("dwell"), "stayed"]);
     return { figures, brief: `${figures[0][0]} inside` };
   }
-  const now = rule.temp_c === null ? "– °C" : celsius(rule.temp_c);
+  const now = rule.temp_c === null ? "– °C" : celsius(rule.temp_c, rule.saturated);
   const figures = [
     [now, "now"],
     [celsius(rule.above_c), "limit"],

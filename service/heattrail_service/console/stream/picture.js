@@ -75,9 +75,9 @@ export class Picture {
     return [Math.min(Math.max(x, 0), this.size.width), Math.min(Math.max(y, 0), this.size.height)];
   }
 
-  #resize({ width, height }) {
+  #resize({ width, height, aspect }) {
     this.size = { width, height };
-    this.frame.style.setProperty("--aspect", width / height);
+    this.frame.style.setProperty("--aspect", aspect);
     this.marks.setAttribute("viewBox", `0 0 ${width} ${height}`);
   }
 

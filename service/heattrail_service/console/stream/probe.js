@@ -21,7 +21,7 @@ export function attachProbe(id, picture, signal) {
       () => null,
     );
     label.hidden = !picture.cursor || (reading?.temp_c ?? null) === null;
-    if (!label.hidden) label.textContent = celsius(reading.temp_c);
+    if (!label.hidden) label.textContent = celsius(reading.temp_c, reading.saturated);
   }, MOVING_MS);
 
   picture.onCursor = () => {

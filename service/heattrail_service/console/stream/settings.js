@@ -1,20 +1,21 @@
 import { act, form } from "../actions.js";
 import { getJson, request } from "../api.js";
-import { button, factList, field, h, openDialog, select } from "../dom.js";
+import { button, factList, field, h, numberIn, numberInput, openDialog, select } from "../dom.js";
 import { state } from "../state.js";
 
-const DETECTORS = [
-  ["", "Off"],
+export const DETECTORS = [
+  ["thermal", "People, vehicles and animals"],
   ["warm", "Warm targets (fixed camera)"],
   ["faster-rcnn", "Faster R-CNN"],
   ["onnx", "An ONNX model"],
+  ["", "Off"],
 ];
 const FFC_ASKED = "The camera was asked for a flat-field correction.";
 
 export function openDetector(id) {
   const stream = state.streams.get(id);
   const detector = select(DETECTORS, { value: stream.detector ?? "", autofocus: true });
-  const model = select([["", "None chosen"]]);
+  const model = select([["", "The built-in one"]]);
   const modelField = field("Model, from the data folder's models/", model);
   const offer = (path) => model.add(new Option(path, path, false, path === stream.model));
   if (stream.model) offer(stream.model);
@@ -22,19 +23,36 @@ export function openDetector(id) {
     (models) => models.forEach(({ path }) => path !== stream.model && offer(path)),
     ({ message }) => modelField.append(h("span.problem", {}, message)),
   );
-  detector.onchange = () => (modelField.hidden = ["", "warm"].includes(detector.value));
+  const fraction = (value) => numberInput({ min: 0, max: 1, value, placeholder: "default" });
+  const [minScore, sensitivity] = [fraction(stream.min_score), fraction(stream.sensitivity)];
+  const scoreField = field("Lowest score that starts a track (0 to 1)", minScore);
+  const sensitivityField = field("Sensitivity (0 to 1)", sensitivity);
+  detector.onchange = () => {
+    modelField.hidden = ["", "warm"].includes(detector.value);
+    scoreField.hidden = minScore.disabled = detector.value === "";
+    sensitivityField.hidden = sensitivity.disabled = detector.value !== "warm";
+  };
   detector.onchange();
   async function apply() {
     const choice = {
       detector: detector.value || null,
       model: (!modelField.hidden && model.value) || null,
+      min_score: scoreField.hidden ? null : numberIn(minScore),
+      sensitivity: sensitivityField.hidden ? null : numberIn(sensitivity),
     };
     await request("PATCH", `streams/${id}`, choice);
     dialog.close();
   }
   const dialog = openDialog(
     "Find targets",
-    form(apply, field("Detector", detector), modelField, h("button.primary", {}, "Apply")),
+    form(
+      apply,
+      field("Detector", detector),
+      modelField,
+      scoreField,
+      sensitivityField,
+      h("button.primary", {}, "Apply"),
+    ),
   );
 }
 
@@ -55,6 +73,8 @@ export function openDetails(id) {
     Picture: stream.width && `${stream.width}×${stream.height}`,
     Temperatures: stream.width && (stream.radiometric ? "Yes" : (stream.note ?? "None")),
     "Dropped frames": `${stream.dropped_frames}`,
+    "Detector’s rate": stream.detector && `${stream.detected_fps} frames a second`,
+    Reconnections: stream.live && `${stream.reconnections}`,
     Restarts: `${stream.restarts}`,
     Recording: recording && (recording.error ?? `${recording.file}, ${recording.frames} frames`),
     "Set in": stream.origin === "config" && "The service's configuration or command line",

@@ -43,7 +43,8 @@ function row(id, { id: trackId }) {
     const [samples, speed] = [historyOf(id, trackId), speedOf(track)];
     setText(name, trackName(track));
     setText(status, (status.dataset.state = track.state));
-    setText(hottest, track.temp_max_c === null ? "" : `max ${celsius(track.temp_max_c)}`);
+    const { temp_max_c: maxC, saturated } = track;
+    setText(hottest, maxC === null ? "" : `max ${celsius(maxC, saturated)}`);
     heat.element.hidden = !state.streams.get(id).radiometric;
     heat.update(samples, track.temp_mean_c === null ? "– °C" : celsius(track.temp_mean_c));
     pace.update(samples, `${speed?.toFixed(0) ?? "–"} px/s`);

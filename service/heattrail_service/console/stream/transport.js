@@ -5,8 +5,8 @@ import { state } from "../state.js";
 
 const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8, 16];
 
-/** Pause, and for a recording: step, seek, speed and loop. */
-export function transport(id) {
+/** For a recording: pause, step, seek, speed and loop. For a camera, only this picture freezes. */
+export function transport(id, still) {
   let pending = 0; // while a change is on its way, the controls keep what was chosen
   let isScrubbing = false;
   let shownStream = null;
@@ -17,7 +17,11 @@ export function transport(id) {
   }
   function toggle() {
     const stream = state.streams.get(id);
-    change(stream.state === "ended" ? { position: 0, paused: false } : { paused: !stream.paused });
+    if (stream.live) {
+      still.isFrozen = !still.isFrozen;
+      showSettings(stream);
+    } else if (stream.state === "ended") change({ position: 0, paused: false });
+    else change({ paused: !stream.paused });
   }
   const play = iconButton("pause", "Pause", toggle);
   const step = iconButton("step", "Step one frame", () => change({ paused: true, step: true }));
@@ -38,8 +42,10 @@ export function transport(id) {
   const pace = h("span.row.writes", {}, speed, checkbox("Loop", loop));
 
   function showSettings(stream) {
-    const label = stream.state === "ended" ? "Replay" : stream.paused ? "Play" : "Pause";
-    if (play.title !== label) play.replaceChildren(icon(label === "Pause" ? "pause" : "play"));
+    let label = stream.state === "ended" ? "Replay" : stream.paused ? "Play" : "Pause";
+    if (stream.live) label = still.isFrozen ? "Go live" : "Freeze the picture";
+    const isMoving = label === "Pause" || label === "Freeze the picture";
+    if (play.title !== label) play.replaceChildren(icon(isMoving ? "pause" : "play"));
     play.ariaLabel = play.title = label;
     step.hidden = pace.hidden = stream.live;
     seek.hidden = stream.live || stream.frames === null;
@@ -59,7 +65,9 @@ export function transport(id) {
     const position = state.latest.get(id)?.position ?? stream.position ?? 0;
     if (!isScrubbing) seek.value = position;
     const length = seek.hidden ? "" : ` / ${stream.frames - 1}`;
-    setText(place, `Frame ${isScrubbing ? seek.value : position}${length}`);
+    if (still.isFrozen) setText(place, "This picture is frozen. Tracking and alarms go on.");
+    else setText(place, `Frame ${isScrubbing ? seek.value : position}${length}`);
+    place.classList.toggle("idle", still.isFrozen);
   }
   return { element: h("div.transport", {}, play, step, seek, place, pace), update };
 }

@@ -20,7 +20,7 @@ export function streamView(id, signal) {
   const picture = new Picture(id, signal);
   picture.tool = seedingTool(id, picture);
   attachProbe(id, picture, signal);
-  const [condition, controls] = [conditionMarks(), transport(id)];
+  const [condition, controls] = [conditionMarks(), transport(id, picture.still)];
   const [rules, tracks] = [rulePanel(id, picture), trackList(id)];
   const detector = button("", () => openDetector(id), ".writes");
   const colours = select(PALETTES, { ariaLabel: "Palette", value: palette() });
@@ -33,7 +33,7 @@ export function streamView(id, signal) {
     wantRules(id);
     for (const part of [condition, controls, rules, tracks]) part.update(stream);
     setText(detector, `Detector: ${stream.detector ?? "off"}`);
-    if (stream.width) stage.style.setProperty("--aspect", stream.width / stream.height);
+    if (picture.still.shown) stage.style.setProperty("--aspect", picture.still.shown.aspect);
   }
   on("state", update, signal);
   every(REDRAW_MS, update, signal);

@@ -73,7 +73,9 @@ function chip({ name, kind }) {
   const value = h("b");
   const element = h("span.chip", {}, icon(kind), name, value);
   function update(rule) {
-    setText(value, readings(rule).brief);
+    setText(value, rule.problem ? "not watching" : readings(rule).brief);
+    element.title = rule.problem ?? "";
+    element.classList.toggle("idle", Boolean(rule.problem));
     element.classList.toggle("hot", Boolean(rule.alarm_on));
   }
   return { element, update };

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from heattrail import Frame, InputError
-from heattrail_service.messages import Json
+from heattrail_service.protocol import RecordingProgress
 from heattrail_service.worker.feed import Capture
 
 QUEUE_FRAMES = 64
@@ -18,25 +18,27 @@ SPARE_BYTES = 512 * 2**20
 CHECK_EVERY_FRAMES = 30
 
 
-class Taping:
-    def __init__(self, path: Path, camera: str | None, *, append: bool) -> None:
+class StreamRecorder:
+    def __init__(
+        self, folder: Path, so_far: RecordingProgress, camera: str | None, *, append: bool
+    ) -> None:
         from heattrail_drivers.recorder import Recorder  # most workers never need it
 
-        self._folder = path.parent
+        self._folder, self._file = folder, so_far.file
         try:
             self._check_space()
-            self._recorder = Recorder(path, camera=camera, append=append)
+            self._recorder = Recorder(folder / so_far.file, camera=camera, append=append)
         except OSError as error:
-            raise InputError(f"Cannot write {path.name}: {error.strerror}.") from None
+            raise InputError(f"Cannot write {so_far.file}: {error.strerror}.") from None
         self._queue: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
-        self._frames = self._dropped = 0
+        self._frames, self._dropped = so_far.frames, so_far.dropped_frames
         self._error: str | None = None
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     @property
-    def progress(self) -> Json:
-        return {"frames": self._frames, "dropped_frames": self._dropped, "error": self._error}
+    def progress(self) -> RecordingProgress:
+        return RecordingProgress(self._file, self._frames, self._dropped, self._error)
 
     def add(self, capture: Capture) -> None:
         if self._error is not None:
@@ -47,7 +49,7 @@ class Taping:
             frame = capture.frame
             self._queue.put(replace(frame, recorded_at=frame.recorded_at or capture.due))
 
-    def finish(self) -> Json:
+    def finish(self) -> RecordingProgress:
         self._queue.put(None)
         self._thread.join()
         return self.progress

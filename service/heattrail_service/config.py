@@ -9,20 +9,22 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 from pydantic_settings import EnvSettingsSource as Environment
 
 from heattrail import InputError
 from heattrail.detection.choice import check_choice
-from heattrail_drivers import SourceOptions
+from heattrail_drivers import SourceOptions, is_camera
 from heattrail_service.access.settings import AccessSettings
 from heattrail_service.delivery.settings import DeliverySettings
-from heattrail_service.names import NAME_PATTERN, stream_name
-from heattrail_service.rule_specs import RuleList, RuleSpec
-from heattrail_service.validation import Strict, Text, describe_problems, read_toml
+from heattrail_service.formats.names import NAME_PATTERN, stream_name
+from heattrail_service.formats.rules import RuleList, RuleSpec
+from heattrail_service.formats.validation import Strict, Text, describe_problems, read_toml
+from heattrail_service.protocol import DetectorChoice
 
 Speed = Annotated[float, Field(ge=0.05, le=64)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
 class DetectorSpec(Strict):
@@ -30,6 +32,8 @@ class DetectorSpec(Strict):
     model: Text | None = None
     classes: Annotated[list[Text], Field(max_length=1000)] | None = None
     association: Literal["default", "published"] | None = None
+    min_score: Fraction | None = None
+    sensitivity: Fraction | None = None
     min_size_px: float | None = None
     max_size_px: float | None = None
     min_temp_c: float | None = None
@@ -38,6 +42,12 @@ class DetectorSpec(Strict):
 
     def detection(self) -> dict[str, Any]:
         return self.model_dump(include=set(DetectorSpec.model_fields))
+
+    def detector_options(self) -> dict[str, Any]:
+        """As `open_detector` takes them."""
+        apart = ("detector", "model", "association", "min_score")
+        given = self.detection().items()
+        return {key: value for key, value in given if key not in apart and value is not None}
 
 
 class StreamSpec(DetectorSpec):
@@ -64,15 +74,34 @@ class StreamSpec(DetectorSpec):
         except ValidationError as error:
             raise InputError(describe_problems(error.errors())) from None
 
-    def source_options(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(SourceOptions)}
+    def source_options(self) -> SourceOptions:
+        return SourceOptions(**{f.name: getattr(self, f.name) for f in fields(SourceOptions)})
+
+    def detector_choice(self, settings: Settings, configured: StreamSpec | None) -> DetectorChoice:
+        """Only whoever started the service may name a model outside the models folder."""
+        return DetectorChoice(
+            name=self.detector,
+            model=self.model,
+            association=self.association,
+            min_score=self.min_score,
+            options=self.detector_options(),
+            models_folder=str(settings.models_folder.absolute()),
+            may_name_any_model=configured is not None and self.model == configured.model,
+        )
+
+    def check_playback(self) -> None:
+        if self.paused and is_camera(self.source):
+            raise InputError(
+                f"{self.id} is a live camera, which cannot be paused: its alarms would stop. "
+                "Leave paused out."
+            )
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
-        SourceOptions(**self.source_options())
-        options = self.detection()
-        del options["association"]
-        check_choice(options.pop("detector"), **options)
+        self.source_options()
+        check_choice(self.detector, model=self.model, **self.detector_options())
+        if self.min_score is not None and self.detector is None:
+            raise InputError("min_score is for a detector. Choose one, or leave it out.")
         return self
 
 
@@ -91,6 +120,11 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings):
     retention_days: Annotated[float, Field(gt=0)] = 90.0
     retention_mb: Annotated[float, Field(ge=1)] = 4096.0
     streams: list[StreamSpec] = []
+    _command_line_ids: list[str] = PrivateAttr(default_factory=list)
+
+    @property
+    def command_line_ids(self) -> list[str]:
+        return self._command_line_ids
 
     @property
     def media_folder(self) -> Path:
@@ -108,7 +142,7 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings):
         return f"The media folder {self.media_dir} does not exist. Create it."
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
+    def _check_streams(self) -> Self:
         names = [stream.id for stream in self.streams]
         if len(names) > self.max_streams:
             raise ValueError(
@@ -117,6 +151,8 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings):
             )
         if twice := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"Two streams have the id {twice.pop()!r}. Rename one.")
+        for stream in self.streams:
+            stream.check_playback()
         return self
 
 
@@ -128,6 +164,7 @@ def load_settings(
         given = {name: value for name, value in options.items() if value is not None}
         merged = {**(_read_config(config) if config else {}), **Environment(Settings)(), **given}
         settings = Settings.model_validate(merged)
+        configured = len(settings.streams)
         for source in sources:
             name = stream_name(source["source"], [stream.id for stream in settings.streams])
             streams = [*settings.streams, StreamSpec(**{"id": name, **source})]
@@ -138,6 +175,7 @@ def load_settings(
         raise InputError(where + describe_problems(error.errors(), known)) from None
     except SettingsError as error:
         raise InputError(f'{error}. Write a list as JSON, such as ["a", "b"].') from None
+    settings.command_line_ids.extend(stream.id for stream in settings.streams[configured:])
     return settings
 
 

@@ -1,0 +1,284 @@
+"""The messages between the front and a stream's worker, each a length and then MessagePack.
+
+The two share a socket pair. It has no name to protect or clean up, a replaced worker cannot
+write to its successor's, and a worker sees at once that the front is gone, however it went.
+"""
+
+import struct
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
+
+import msgspec
+import numpy as np
+
+from heattrail import Box, Checkpoint
+from heattrail.rules import RuleInputs
+from heattrail_drivers import SourceInfo, SourceOptions
+from heattrail_service.formats.messages import EventJson, Json, Stamp, TrackJson
+from heattrail_service.formats.pixel import PixelJson
+
+StreamState = Literal["starting", "running", "paused", "stalled", "reconnecting", "ended", "failed"]
+EvidenceKind = Literal["snapshot", "clip"]
+
+LENGTH = struct.Struct("<I")
+HEARTBEAT_S = 0.5  # a worker is never silent for longer
+
+R = TypeVar("R")
+
+
+class Conflict(Exception):
+    """A request is well formed, and the stream's present state does not allow it."""
+
+
+def is_pipe(source: str) -> bool:
+    return source.lower().startswith("pipe://")
+
+
+class Message(msgspec.Struct, frozen=True, tag=True):
+    pass
+
+
+class View(NamedTuple):
+    overlay: bool
+    palette: str
+
+
+class Reading(PixelJson):
+    frame: int
+
+
+class Place(Message, frozen=True):
+    """A frame of the source, and the number and time that the stream gives it."""
+
+    position: int = 0
+    frame: int = 0
+    time_s: float = 0.0
+    is_last: bool = False  # known only to a worker that replaces one whose recording had ended
+
+
+class DetectorChoice(Message, frozen=True):
+    name: str | None
+    model: str | None
+    association: str | None
+    min_score: float | None
+    options: Json  # as `open_detector` takes them
+    models_folder: str
+    may_name_any_model: bool  # or only a file in the models folder
+
+
+# What a worker tells the front.
+
+
+class Heartbeat(Message, frozen=True):
+    pass
+
+
+class Status(Message, frozen=True):
+    state: StreamState
+    error: str | None = None
+
+
+class Opened(Message, frozen=True):
+    info: SourceInfo
+
+
+class Length(Message, frozen=True):
+    frames: int | None
+
+
+class RuleReport(Message, frozen=True):
+    occupancy: int = 0
+    temp_c: float | None = None
+    saturated: bool = False
+    problem: str | None = None
+
+
+class StepReport(Message, frozen=True):
+    """Sent for each frame, and when tracks or rules change between two."""
+
+    stamp: Stamp | None  # None until this worker has had a frame
+    position: int | None
+    in_ffc: bool
+    tracks: list[TrackJson] | None  # None if subscribers need not hear them again
+    events: list[EventJson]
+    evidence: dict[EvidenceKind, int]  # of the rules' events, by the numbers that it will have
+    rules: dict[str, RuleReport]
+    dropped_frames: int
+    detector_runs: int
+    checkpoint: Checkpoint | None  # these two are None while the last ones sent hold
+    inputs: RuleInputs | None
+
+
+class Picture(Message, frozen=True):
+    view: View
+    frame: int
+    jpeg: bytes
+    stale: bool  # the frames have stopped, and this was the last
+
+
+class Evidence(Message, frozen=True):
+    kind: EvidenceKind
+    number: int
+    content: bytes  # empty if it could not be made
+
+
+class RecordingProgress(Message, frozen=True):
+    file: str  # in the media folder
+    frames: int = 0
+    dropped_frames: int = 0
+    error: str | None = None
+
+
+class Reply(Message, frozen=True):
+    number: int
+    result: msgspec.Raw
+
+
+class Refusal(Message, frozen=True):
+    number: int
+    cause: str
+    is_conflict: bool
+
+
+Report = Status | Opened | Length | StepReport | Picture | Evidence | RecordingProgress
+FromWorker = Report | Heartbeat | Reply | Refusal
+
+
+# What the front tells a worker.
+
+
+class WorkerConfig(Message, frozen=True, kw_only=True):
+    """The first message. Counts go on from those of the worker before."""
+
+    stream_id: str
+    source: str
+    options: SourceOptions
+    media_folder: str
+    is_confined: bool  # its files must lie in the media folder
+    max_pixels: int
+    detector: DetectorChoice
+    rules: list[Json]  # `[[rules]]` tables
+    refuses_unfit_rules: bool  # a stream that is being added does
+    paused: bool
+    loop: bool
+    speed: float
+    lost_timeout_s: float
+    json_logs: bool
+    views: list[View]
+    recording: RecordingProgress | None
+    checkpoint: Checkpoint
+    start: Place
+    last_frame_s: float | None  # on the monotonic clock, which all processes share
+    first_track_id: int
+    dropped_frames: int
+    detector_runs: int
+
+
+class Request(Message, Generic[R], frozen=True):
+    """`R` is the type of its result."""
+
+    def decode_result(self, reply: Reply) -> R:
+        (kind,) = get_args(vars(type(self))["__orig_bases__"][0])
+        result: R = msgspec.msgpack.decode(reply.result, type=kind)
+        return result
+
+    def reply(self, number: int, result: R) -> Reply:
+        return Reply(number, msgspec.Raw(_encode(result)))
+
+
+class SeedTrack(Request[TrackJson], frozen=True):
+    box: Box
+    frame: int | None
+    options: Json  # as `Engine.seed` takes them
+
+
+class EndTrack(Request[None], frozen=True):
+    track_id: int
+
+
+class ChangePlayback(Request[None], frozen=True):
+    paused: bool | None = None
+    loop: bool | None = None
+    speed: float | None = None
+    position: int | None = None
+    step: bool | None = None
+
+
+class SetDetector(Request[None], frozen=True):
+    choice: DetectorChoice
+
+
+class SetRules(Request[None], frozen=True):
+    rules: list[Json]
+
+
+class GetPicture(Request[Picture], frozen=True):
+    view: View
+
+
+class SendPictures(Request[None], frozen=True):
+    views: list[View]
+
+
+class ReadPixel(Request[Reading], frozen=True):
+    x: float
+    y: float
+    frame: int | None
+
+
+class TriggerFfc(Request[None], frozen=True):
+    pass
+
+
+class StartRecording(Request[None], frozen=True):
+    file: str
+
+
+class StopRecording(Request[RecordingProgress | None], frozen=True):
+    pass
+
+
+class Stop(Request[None], frozen=True):
+    """The worker sends its last events and clips, and exits."""
+
+    reason: str
+
+
+AnyRequest = (
+    SeedTrack
+    | EndTrack
+    | ChangePlayback
+    | SetDetector
+    | SetRules
+    | GetPicture
+    | SendPictures
+    | ReadPixel
+    | TriggerFfc
+    | StartRecording
+    | StopRecording
+    | Stop
+)
+
+
+class Call(Message, frozen=True):
+    number: int
+    request: AnyRequest
+
+
+def _plain_number(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise NotImplementedError(type(value))
+
+
+def _encode(value: object) -> bytes:
+    return msgspec.msgpack.encode(value, enc_hook=_plain_number)
+
+
+def pack(message: WorkerConfig | Call | FromWorker) -> bytes:
+    body = _encode(message)
+    return LENGTH.pack(len(body)) + body
+
+
+CONFIGS = msgspec.msgpack.Decoder(WorkerConfig)
+CALLS = msgspec.msgpack.Decoder(Call)
+FROM_WORKER: "msgspec.msgpack.Decoder[FromWorker]" = msgspec.msgpack.Decoder(FromWorker)

@@ -1,0 +1,189 @@
+"""The latest that is known of a stream, and the messages that tell of it."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from heattrail import Engine
+from heattrail_drivers import SourceInfo
+from heattrail_service.events import EventKind, Hub
+from heattrail_service.formats.messages import (
+    ALARMING,
+    EventJson,
+    Stamp,
+    TrackJson,
+    event_json,
+    rfc3339,
+)
+from heattrail_service.formats.rules import RuleSpec
+from heattrail_service.protocol import Evidence, EvidenceKind, Status, StepReport
+from heattrail_service.streams.saved import SavedStream
+
+log = logging.getLogger(__name__)
+
+STALE_EVERY_S = 1.0
+SAVE_EVERY_S = 2.0  # a checkpoint that comes without an event; each save is a write to the disk
+SUFFIXES: dict[EvidenceKind, str] = {"snapshot": ".jpg", "clip": ".mp4"}
+COUNTED = {
+    "line": {"right": "line.crossed", "left": "line.crossed"},
+    "zone": {"entered": "zone.entered", "left": "zone.left", "dwell": "zone.dwell"},
+    "temperature": {"alarm": "temperature.alarm", "clear": "temperature.clear"},
+}
+
+
+class StreamPublisher:
+    def __init__(self, stream_id: str, hub: Hub, saved: SavedStream) -> None:
+        self._id, self._hub, self._saved = stream_id, hub, saved
+        self.checkpoint = saved.checkpoint()
+        self.info: SourceInfo | None = None
+        self.tracks: list[TrackJson] = []
+        self.stamp: Stamp | None = None
+        self.stamped_s: float | None = None  # when that frame came, on the monotonic clock
+        self.position: int | None = None
+        self._status = Status("starting")
+        self._in_ffc = False
+        self._lost_tracks: dict[int, TrackJson] = {}  # they are not listed, and have not ended
+        self._first_events: dict[tuple[EvidenceKind, int], int] = {}  # that promised evidence shows
+        self._is_announced = False  # a stream that is refused leaves no message behind
+        self._published_s = self._saved_s = time.monotonic()
+
+    def publish_step(self, step: StepReport, rules: Sequence[RuleSpec]) -> None:
+        is_new_frame = False
+        if step.stamp is not None:
+            is_new_frame = self.stamp is None or self.stamp["frame"] != step.stamp["frame"]
+            self.stamp, self.position, self._in_ffc = step.stamp, step.position, step.in_ffc
+            self._is_announced = True
+        if is_new_frame:
+            self.stamped_s = time.monotonic()
+        for event in step.events:
+            self._publish_engine_event(event, step.evidence, rules, of_new_frame=is_new_frame)
+        was_blind, self.checkpoint = self.checkpoint.blind, step.checkpoint or self.checkpoint
+        if blindness_changed := self.checkpoint.blind != was_blind:
+            kind = "stream.clear" if was_blind else "stream.blind"
+            self._publish_event({"type": kind}, of_new_frame=is_new_frame)
+        if step.events or blindness_changed or time.monotonic() - self._saved_s > SAVE_EVERY_S:
+            self._save_checkpoint()
+        if step.tracks is not None:
+            self.tracks = step.tracks
+            self._publish_tracks(stale=not is_new_frame and self._status.state != "running")
+
+    def publish_status(self, status: Status) -> None:
+        if status == self._status:
+            return
+        self._status = status
+        self._is_announced |= status.state == "reconnecting"
+        if self._is_announced:
+            self._publish_event(
+                {"type": "stream.state", "state": status.state, "error": status.error}
+            )
+            if status.error:
+                log.warning("%s: %s", self._id, status.error)
+
+    def keep_evidence(self, evidence: Evidence) -> None:
+        if (first := self._first_events.pop((evidence.kind, evidence.number), None)) is None:
+            return
+        if evidence.content:
+            self._hub.store.evidence.add((first, SUFFIXES[evidence.kind]), evidence.content)
+        else:
+            self._hub.store.evidence.withdraw((first, SUFFIXES[evidence.kind]))
+
+    def worker_gone(self, reason: str) -> None:
+        """Its tracks and unmade evidence go with it. Its rules go on from the checkpoint."""
+        for kind, number in list(self._first_events):
+            self.keep_evidence(Evidence(kind, number, b""))
+        tracks = self._lost_tracks | {track["id"]: track for track in self.tracks}
+        self.tracks, self._lost_tracks = [], {}
+        for track in tracks.values():
+            self._publish_event({"type": "track.ended", "track": track, "reason": reason})
+        if tracks:
+            self._publish_tracks(stale=True)
+
+    def conclude(self, rules: Sequence[RuleSpec], reason: str, *, clears_alarms: bool) -> None:
+        """With no worker to do it, an engine takes up the checkpoint and ends what is open."""
+        engine = Engine(rules=[rule.to_rule() for rule in rules], checkpoint=self.checkpoint)
+        events = engine.close(reason).events
+        if clears_alarms:
+            engine.set_rules(())
+        for event in (*events, *engine.report().events):
+            self._publish_engine_event(event_json(event), {}, rules, of_new_frame=False)
+        self.checkpoint = engine.checkpoint()
+        self._save_checkpoint()
+
+    def repeat_tracks(self, new_subscriptions: list[bytes]) -> None:
+        """Say the state again while no frame comes."""
+        topic = f"{self._id}/tracks".encode()
+        awaited = self._status.state != "running" and any(map(topic.startswith, new_subscriptions))
+        is_due = time.monotonic() - self._published_s >= STALE_EVERY_S
+        if self._is_announced and (awaited or is_due):
+            self._publish_tracks(stale=True)
+
+    def counts(self, rule: RuleSpec) -> dict[str, int]:
+        """Of its events, over all runs."""
+        totals, is_line = self._hub.store.totals, rule.kind == "line"
+        return {
+            word: sum(
+                totals[EventKind(self._id, kind, rule.name, word if is_line else "", alarm)]
+                for alarm in (False, True)
+            )
+            for word, kind in COUNTED[rule.kind].items()
+        }
+
+    def _save_checkpoint(self) -> None:
+        self._saved_s = time.monotonic()
+        self._saved.save_checkpoint(self.checkpoint)
+
+    def _publish_engine_event(
+        self,
+        event: EventJson,
+        evidence: Mapping[EvidenceKind, int],
+        rules: Sequence[RuleSpec],
+        *,
+        of_new_frame: bool,
+    ) -> None:
+        body: dict[str, Any] = {**event}
+        if name := event.get("rule"):
+            body["alarm"] = event["type"] in ALARMING and any(
+                rule.alarm for rule in rules if rule.name == name
+            )
+            body |= {kind: self._promise(kind, evidence.get(kind)) for kind in SUFFIXES}
+        elif event["type"] == "track.lost":
+            self._lost_tracks[event["track"]["id"]] = event["track"]
+        else:
+            self._lost_tracks.pop(event["track"]["id"], None)
+            if event["type"] == "track.ended":
+                self.tracks = [t for t in self.tracks if t["id"] != event["track"]["id"]]
+        self._publish_event(body, of_new_frame=of_new_frame)
+
+    def _promise(self, kind: EvidenceKind, number: int | None) -> str | None:
+        """The address of the evidence of the event that is published next."""
+        if number is None:
+            return None
+        first = self._first_events.setdefault((kind, number), self._hub.next_event_id)
+        self._hub.store.evidence.promise((first, SUFFIXES[kind]))
+        return f"api/v1/events/{first}/{kind}{SUFFIXES[kind]}"
+
+    def _dated(self, *, now: bool) -> dict[str, Any]:
+        stamp: dict[str, Any] = {**(self.stamp or dict.fromkeys(Stamp.__annotations__))}
+        if now or self.stamp is None:
+            stamp["timestamp"] = rfc3339(datetime.now(UTC))
+        return stamp
+
+    def _publish_event(self, body: dict[str, Any], *, of_new_frame: bool = False) -> None:
+        """One that no new frame has caused is dated now, however old the frame on screen is."""
+        self._hub.publish_event(self._id, self._dated(now=not of_new_frame), body)
+
+    def _publish_tracks(self, *, stale: bool) -> None:
+        self._published_s = time.monotonic()
+        body = {
+            "tracks": self.tracks,
+            "width": self.info and self.info.width,
+            "height": self.info and self.info.height,
+            "position": self.position,
+            "stale": stale,
+            "ffc": self._in_ffc,
+        }
+        self._hub.publish_tracks(self._id, self._dated(now=False), body)

@@ -1,0 +1,221 @@
+"""A rule is watching, or it says why not."""
+
+import contextlib
+import functools
+import random
+from dataclasses import replace
+
+import pytest
+
+from heattrail import Frame, InputError
+from heattrail_service.formats.rules import RuleSpec
+from heattrail_service.protocol import ChangePlayback, Conflict
+from support.discs import CENTIKELVIN, disc_celsius, disc_frame, to_counts
+
+from .rig import CAMERA, FPS
+
+pytestmark = pytest.mark.anyio
+
+SIZE = (160, 120)
+AREA = [[60, 40], [100, 40], [100, 80], [60, 80]]
+MOTOR = {"name": "motor", "kind": "temperature", "points": AREA, "above_c": 80, "for_s": 0}
+GATE = {"name": "gate", "kind": "line", "points": [[80, 120], [80, 0]]}
+YARD = {"name": "yard", "kind": "zone", "points": [[40, 0], [160, 0], [160, 120], [40, 120]]}
+FURNITURE = [(x, y, 16, 5) for x in (10, 150) for y in (10, 110)]
+
+
+@functools.cache
+def scene(discs, seed, size=SIZE):
+    return disc_frame([*FURNITURE, *discs], seed, size=size)
+
+
+def motor(index, temp_c=95):
+    return scene(((80, 60, temp_c),), index % 7)
+
+
+def cover(index):
+    return Frame(to_counts(disc_celsius([], size=SIZE, seed=index % 7)), calibration=CENTIKELVIN)
+
+
+def walker(start):
+    """It comes from the left, and stays at x = 110."""
+    return lambda index: scene(((min(4 * (index - start), 110), 60, 30, 8),), index % 7)
+
+
+def empty(index):
+    return scene((), index % 7)
+
+
+@pytest.mark.parametrize("seed", range(12))
+async def test_with_a_hot_motor_in_view_the_alarm_is_on_or_the_rule_has_a_problem(rig, seed):
+    rng, source = random.Random(seed), [CAMERA, "motor.tiff"][seed % 2]
+    rig.start(source=source, rules=[MOTOR])
+    changes, has_met_motor, covered = 0, False, 0
+
+    def play(seconds, picture=lambda _: None):
+        nonlocal has_met_motor, covered
+        for _ in range(round(seconds * FPS)):
+            before = rig.frames
+            rig.tick(picture(before))
+            if rig.frames > before:
+                has_met_motor |= picture is motor
+                covered = covered + 1 if picture is cover else 0
+            rule = rig.rule("motor")
+            # A rule made behind a cover reads the cover until that is told from a shutter.
+            is_misled = not has_met_motor and 0 < covered < 8 * FPS
+            assert rule["alarm_on"] or rule["problem"] or is_misled
+            assert bool(rule["problem"]) == any("motor" in line for line in rig.stream.health())
+            assert rule["problem"] is None or rule["temp_c"] is None
+
+    play(3, motor)
+    for _ in range(30):
+        seconds = rng.choice([0.2, 1, 3, 12])
+        match rng.choice(["motor", "gap", "cover", "repeat", "outage", "kill", "restart", "rule"]):
+            case "motor":
+                play(seconds, motor)
+            case "gap":
+                play(seconds)
+            case "cover":
+                play(seconds, cover)
+            case "repeat":
+                play(seconds, lambda _: motor(0))
+            case "outage" if source == CAMERA:
+                rig.lose_camera()
+                play(seconds)
+            case "outage":
+                for paused in (True, False):
+                    with contextlib.suppress(Conflict):  # between two workers
+                        await rig.stream.change({}, None, ChangePlayback(paused=paused))
+                    play(seconds * paused, motor)
+            case "kill":
+                rig.process.kill()
+            case "restart":
+                await rig.stop()
+                rig.start(source=source, rules=[MOTOR])
+            case "rule":
+                changes, has_met_motor = changes + 1, False
+                await rig.stream.set_rule("motor", RuleSpec(**{**MOTOR, "above_c": 80 - changes}))
+    play(20, motor)
+    assert (rig.rule("motor")["alarm_on"], rig.rule("motor")["problem"]) == (True, None)
+    heat = await rig.events("temperature.alarm", "temperature.clear")
+    assert {event["type"] for event in heat[::2]} == {"temperature.alarm"}
+    assert {event.get("reason") for event in heat[1::2]} <= {"the rule changed"}
+
+
+@pytest.mark.parametrize("picture", [lambda _: None, lambda _: motor(0)], ids=["silent", "frozen"])
+async def test_a_camera_without_new_pictures_is_stalled_within_ten_seconds(rig, picture):
+    rig.start(rules=[MOTOR])
+    rig.play(2, motor)
+    assert (list(rig.stream.health()), rig.rule("motor")["temp_c"] > 94) == ([], True)
+    rig.play(3.4, picture)  # as long as a flat-field correction
+    assert rig.stream.describe()["state"] == "running"
+    rig.play(6, picture)
+    rule = rig.rule("motor")
+    assert ("stalled" in rule["problem"], rule["temp_c"], rule["alarm_on"]) == (True, None, True)
+    rig.play(1, motor)
+    states = [event["state"] for event in await rig.events("stream.state")]
+    assert (states, list(rig.stream.health())) == (["running", "stalled", "running"], [])
+
+
+async def test_a_live_camera_cannot_be_paused(rig):
+    with pytest.raises(InputError, match="cannot be paused"):
+        rig.start(paused=True)
+    rig.start()
+    with pytest.raises(InputError, match="cannot be paused"):
+        await rig.stream.change({}, None, ChangePlayback(paused=True))
+
+
+async def test_a_rule_that_stops_fitting_is_alone_out_of_action(rig):
+    rig.start(detector="warm", rules=[MOTOR])
+    rig.lose_camera()
+    far = RuleSpec(**{**GATE, "points": [[900, 700], [900, 500]]})
+    await rig.stream.set_rule("gate", far)  # nobody knows the picture yet
+    await rig.stream.set_rule("yard", RuleSpec(**YARD))
+    rig.play(2, motor)
+    problems = {rule["name"]: rule["problem"] for rule in rig.stream.describe_rules()}
+    assert ("outside" in problems.pop("gate"), problems) == (True, {"motor": None, "yard": None})
+    await rig.stop()
+    rig.start(detector="warm", rules=[MOTOR])
+    rig.play(2, lambda index: replace(motor(index), calibration=None))
+    assert rig.stream.describe()["state"] == "running"
+    assert ("temperatures" in rig.rule("motor")["problem"], rig.rule("yard")["problem"]) == (
+        True,
+        None,
+    )
+    await rig.stream.change({}, rig.stream.spec.rules[:-1], ChangePlayback())  # they may stay
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({**GATE, "labels": ["person"]}, "label"),
+        ({**GATE, "min_size_px": 500}, "min_size_px"),
+        ({**GATE, "points": [[900, 700], [900, 500]]}, "outside"),
+        ({**MOTOR, "above_c": 500}, "above_c"),
+    ],
+)
+async def test_a_rule_that_can_never_fire_is_refused(rig, fields, cause):
+    rig.start(detector="warm")
+    rig.play(1, empty)
+    with pytest.raises(InputError, match=cause):
+        await rig.stream.set_rule(fields["name"], RuleSpec(**fields))
+    assert rig.stream.describe_rules() == []
+
+
+async def test_a_zone_without_a_detector_and_a_rule_without_delivery_say_so(rig, monkeypatch):
+    rig.start(rules=[YARD, MOTOR])
+    rig.play(1, motor)
+    assert "detector" in rig.rule("yard")["problem"]
+    monkeypatch.setattr(rig.hub, "delivery_problem", lambda: "The broker is away.")
+    assert rig.rule("motor")["problem"] == "The broker is away."
+
+
+async def test_gaps_do_not_hold_off_an_alarm_and_a_cover_does_not_clear_it(rig):
+    rig.start(rules=[{**MOTOR, "for_s": None}])
+    for _ in range(10):
+        rig.play(2, lambda index: motor(index, 82.5))
+        rig.play(0.8)
+    rig.play(20, cover)
+    rule = rig.rule("motor")
+    assert (rule["counts"], "covered" in rule["problem"]) == ({"alarm": 1, "clear": 0}, True)
+    rig.play(12, lambda index: motor(index, 40))
+    assert rig.rule("motor")["counts"] == {"alarm": 1, "clear": 1}
+
+
+async def test_someone_who_stands_still_is_there_after_a_reconnection_and_counts_once(rig):
+    rig.start(detector="warm", rules=[YARD])
+    rig.play(3, empty)
+    person = walker(rig.frames)
+    rig.play(8, person)
+    rig.lose_camera()
+    rig.play(3)
+    rig.play(15, person)
+    zone = rig.rule("yard")
+    assert (len(rig.stream.publisher.tracks), zone["occupancy"]) == (1, 1)
+    assert (zone["counts"]["entered"], rig.stream.describe()["reconnections"]) == (1, 1)
+
+
+@pytest.mark.parametrize("ending", ["outage", "stop", "kill and outage", "kill and stop"])
+async def test_what_is_pending_goes_out_whole(rig, ending):
+    rig.start(detector="warm", rules=[YARD, GATE])
+    rig.play(3, empty)
+    rig.play(4.6, walker(rig.frames))  # just past the line
+    assert await rig.events("line.crossed") == []
+    if "kill" in ending:
+        rig.process.kill()
+    if "stop" in ending:
+        await rig.stop()
+    else:
+        rig.play(1)
+        rig.lose_camera()
+        rig.play(12)
+    (crossed,), (left,) = await rig.events("line.crossed"), await rig.events("zone.left")
+    assert (crossed["direction"], left["dwell_s"]) == ("right", pytest.approx(2.2, abs=0.7))
+
+
+async def test_a_deleted_stream_clears_its_alarm_even_without_a_worker(rig):
+    rig.start(rules=[MOTOR])
+    rig.play(1, motor)
+    rig.process.kill()
+    await rig.stream.stop("the stream was deleted", for_good=True)
+    assert len(await rig.events("temperature.clear")) == 1
