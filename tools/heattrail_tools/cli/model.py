@@ -5,14 +5,18 @@ from __future__ import annotations
 import shutil
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from heattrail import InputError
+from heattrail.detection.network import hub, open_model
 from heattrail_drivers.extras import require_extra
-from heattrail_service.files import check_targets, replacing
+from heattrail_service.formats.files import check_targets, replacing
 from heattrail_tools.cli.progress import progress
+
+if TYPE_CHECKING:
+    from heattrail_drivers.labels.coco import PictureSet
 
 app = typer.Typer(help="Fetch, convert or train a neural detector.")
 
@@ -28,18 +32,15 @@ class Backbone(StrEnum):
 @app.command()
 def fetch(
     name: Annotated[
-        str | None, typer.Argument(help="OWNER/NAME; without it, faster-rcnn's COCO weights.")
+        str | None, typer.Argument(help="OWNER/NAME; without it, a Faster R-CNN for COCO.")
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Also save a copy, for an offline box.")
     ] = None,
 ) -> None:
     """Download a model from the Hugging Face hub, and print where it is."""
-    require_extra("detect")
-    from heattrail.detection.network import hub, session
-
-    path = hub.find_model(name)
-    session.open_detector(path, None, threads=1)  # a wrong file shows here, not on the box
+    path = hub.find_model(name or hub.ZOO_REPOSITORY)
+    open_model(path, threads=1)  # a wrong file shows here, not on the box
     if output:
         _check_output(output, [path])
         with replacing(output) as draft:
@@ -76,13 +77,18 @@ def export(
 
 @app.command()
 def train(
-    annotations: Annotated[Path, typer.Argument(help="Labels in COCO's JSON form.")],
+    annotations: Annotated[
+        Path, typer.Argument(help="A COCO JSON file, or a YOLO folder or data.yaml.")
+    ],
     output: Output,
     backbone: Annotated[
         Backbone, typer.Option(case_sensitive=False, help="Deeper is slower.")
     ] = Backbone.RESNET18,
     weights: Annotated[
-        str | None, typer.Option(help="The backbone's start: a file, a hub name or none.")
+        str | None,
+        typer.Option(
+            help="The start: thermal (resnet18's default), a ResNet file or hub name, or none."
+        ),
     ] = None,
     validation: Annotated[
         Path | None, typer.Option(help="Labels to score on, in place of a part of ANNOTATIONS.")
@@ -95,21 +101,33 @@ def train(
 ) -> None:
     """Fine-tune Faster R-CNN on your own pictures."""
     require_extra("train")
-    from heattrail_drivers.labels.coco import read_coco
-
-    labels, other = read_coco(annotations), read_coco(validation) if validation else None
+    labels, other = _read_labels(annotations)
+    if validation:
+        whole, part = _read_labels(validation)
+        other = part or whole
     pictures = [each.path for each in labels.pictures + (other.pictures if other else ())]
     _check_output(output, [annotations, validation, weights, *pictures])
     with replacing(output) as draft:
-        from heattrail_tools.training.job import Settings, Training
+        from heattrail_tools.training.job import Training, TrainingOptions
 
-        training = Training(labels, other, Settings(backbone.value, weights, steps, device, seed))
+        options = TrainingOptions(backbone.value, weights, steps, device, seed)
+        training = Training(labels, other, options)
         with progress("Training", lambda: training.steps) as advance:
             score = training.run(draft, advance)
     print(
         f"Validation AP at IoU 0.5 on {score.pictures} pictures: {score.as_recorded:.3f}; "
         f"with altered contrast and noise: {score.altered:.3f}"
     )
+
+
+def _read_labels(path: Path) -> tuple[PictureSet, PictureSet | None]:
+    """The pictures to train on, and those that the set itself keeps for validation."""
+    from heattrail_drivers.labels.coco import read_coco
+    from heattrail_drivers.labels.yolo import YAML_SUFFIXES, read_yolo
+
+    if path.is_dir() or path.suffix.lower() in YAML_SUFFIXES:
+        return read_yolo(path)
+    return read_coco(path), None
 
 
 def _check_output(output: Path, inputs: list[str | Path | None]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -20,15 +20,21 @@ from heattrail_drivers.labels.coco import LabelledPicture
 from heattrail_tools.training.plan import Plan
 from heattrail_tools.training.weather import another_day
 
-Example = tuple[Array, list[LabelledBox]]  # a uint8 picture, and what is in it
-
 CACHED_PIXELS = 100_000_000  # larger sets are decoded again as they are needed
 ON_TARGET_SHARE = 0.6  # the other crops lie anywhere, and teach the background
 AS_RECORDED_SHARE = 0.15
-MOST_ZOOM, MOST_STRETCH, MOST_TILT_DEGREES = 1.3, 1.12, 5.0
-LEAST_VISIBLE = 0.5  # of a target at the edge
+MOST_ZOOM, MOST_STRETCH, MOST_TILT_DEGREES = 1.3, 1.15, 8.0
+SMOOTHED_BELOW_ZOOM = 0.7
+LEAST_VISIBLE, LEAST_SIDE_PX = 0.35, 7  # less of a target than that teaches nothing
 MOST_COPIES, MOST_HIDDEN = 3, 0.35
 FEATHER_PX = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    picture: Array  # uint8
+    labels: list[LabelledBox]  # a crowd is neither a target nor background
+    unlabelled: frozenset[str] = frozenset()  # classes that may be in view without a box
 
 
 def read_frame(labelled: LabelledPicture) -> Frame:
@@ -50,56 +56,31 @@ class Crops:
     def draw(self) -> Example:
         rng = self._rng
         whole = self._load(int(rng.integers(len(self._pictures))))
-        crop, labels = self._cut(*whole)
+        aim = None
+        if whole.labels and rng.random() < ON_TARGET_SHARE:
+            aim = whole.labels[rng.integers(len(whole.labels))].box
+        part = cut(whole, aim, MOST_ZOOM ** rng.uniform(-1, 1), self._plan.crop_px, rng)
+        crop, labels = as_bgr(part.picture), part.labels
         if rng.random() < AS_RECORDED_SHARE:
-            return crop, labels
+            return Example(crop, labels)
         for _ in range(rng.integers(MOST_COPIES + 1)):
             self._add_clutter(crop, labels, whole)
-        for _ in range(rng.integers(MOST_COPIES + 1) if whole[1] else 0):
+        for _ in range(rng.integers(MOST_COPIES + 1) if whole.labels else 0):
             labels += self._add_copy(crop, labels, whole)
-        return another_day(crop, rng), labels
+        return Example(another_day(crop, rng), labels)
 
     def _scaled(self, index: int) -> Example:
         labelled = self._pictures[index]
-        picture = resized(to_picture(read_frame(labelled)), self._plan.area_px)
-        height, width = picture.shape[:2]
-        matrix = np.diag([width / labelled.width, height / labelled.height, 1])
-        moved = [replace(each, box=_mapped(each.box, matrix)) for each in labelled.boxes]
-        for each in moved:
-            if each.crowd:  # neither one target nor background, so it is painted out
-                picture[each.box.region(width, height)] = np.median(picture)
-        inside = [replace(each, box=each.box.clipped(width, height)) for each in moved]
-        return picture, [each for each in inside if not each.crowd and each.box.area >= 1]
-
-    def _cut(self, picture: Array, labels: list[LabelledBox]) -> Example:
-        rng, side = self._rng, self._plan.crop_px
-        size = np.array(picture.shape[1::-1])
-        centre = rng.uniform(0, size)
-        if labels and rng.random() < ON_TARGET_SHARE:
-            centre = labels[rng.integers(len(labels))].box.centre + rng.uniform(-0.4, 0.4, 2) * side
-        zoom = MOST_ZOOM ** rng.uniform(-1, 1) * MOST_STRETCH ** rng.uniform(-1, 1, 2)
-        margin = np.minimum(0.45 * side / zoom, size / 2)  # a crop may reach just past the edge
-        centre = centre.clip(margin, size - margin)
-        tilt = cv2.getRotationMatrix2D((0, 0), rng.uniform(-1, 1) * MOST_TILT_DEGREES, 1)
-        linear = tilt[:, :2] * zoom * (rng.choice([-1, 1]), 1)
-        matrix = np.column_stack([linear, side / 2 - linear @ centre])
-        # OpenCV measures from the middle of the first pixel, and boxes from its corner.
-        to_pixels = np.column_stack([linear, matrix @ (0.5, 0.5, 1) - 0.5])
-        crop = cv2.warpAffine(picture, to_pixels, (side, side), borderValue=cv2.mean(picture))
-        moved = [replace(each, box=_mapped(each.box, matrix)) for each in labels]
-        return as_bgr(crop), [
-            replace(each, box=each.box.clipped(side, side))
-            for each in moved
-            if each.box.share_inside(side, side) >= LEAST_VISIBLE
-        ]
+        whole = Example(to_picture(read_frame(labelled)), list(labelled.boxes))
+        return scaled(whole, self._plan.area_px)
 
     def _add_copy(
         self, crop: Array, labels: list[LabelledBox], whole: Example
     ) -> list[LabelledBox]:
         """A target again, often beside another, since few pictures show groups."""
-        rng, (picture, targets) = self._rng, whole
+        rng, picture, targets = self._rng, whole.picture, whole.labels
         target = targets[rng.integers(len(targets))]
-        if sum(each.box.intersection(target.box).area > 0 for each in targets) > 1:
+        if target.crowd or sum(each.box.intersection(target.box).area > 0 for each in targets) > 1:
             return []  # part of a neighbour would come along without a label
         patch = as_bgr(picture[target.box.region(*picture.shape[1::-1])])
         centre = rng.uniform(0, self._plan.crop_px, 2)
@@ -112,7 +93,7 @@ class Crops:
 
     def _add_clutter(self, crop: Array, labels: list[LabelledBox], whole: Example) -> None:
         """A piece of background made warm or cold, as by the sun. So pasting marks no target."""
-        rng, (picture, targets) = self._rng, whole
+        rng, picture, targets = self._rng, whole.picture, whole.labels
         height, width = picture.shape[:2]
         sides = rng.uniform(*self._plan.target_px) * np.exp(rng.uniform(-1.2, 1, 2))
         piece = Box.around(*rng.uniform(0, (width, height)), *sides)
@@ -123,6 +104,41 @@ class Crops:
             centre, gain = rng.uniform(0, self._plan.crop_px, 2), rng.uniform(-3, 3)
             warmth = rng.uniform(-40, 150) if rng.random() < 0.5 else 0.0
             _paste(crop, as_bgr(patch), centre, gain, labels, most_hidden=0, warmth=warmth)
+
+
+def scaled(whole: Example, area_px: int) -> Example:
+    picture = resized(whole.picture, area_px)
+    matrix = np.diag([*np.divide(picture.shape[1::-1], whole.picture.shape[1::-1]), 1])
+    moved = [replace(each, box=_mapped(each.box, matrix)) for each in whole.labels]
+    return Example(picture, moved, whole.unlabelled)
+
+
+def cut(whole: Example, aim: Box | None, zoom: float, side_px: int, rng: Generator) -> Example:
+    """A square near `aim`, or anywhere: zoomed, stretched, tilted and perhaps mirrored."""
+    size = np.array(whole.picture.shape[1::-1])
+    centre = rng.uniform(0, size)
+    if aim is not None:
+        play = np.maximum(side_px / zoom - 0.7 * np.array([aim.w, aim.h]), 0) / 2
+        centre = aim.centre + rng.uniform(-1, 1, 2) * play
+    zooms = zoom * MOST_STRETCH ** rng.uniform(-1, 1, 2)
+    margin = np.minimum(0.5 * side_px / zooms, size / 2)
+    centre = centre.clip(margin, size - margin)
+    tilt = cv2.getRotationMatrix2D((0, 0), rng.uniform(-1, 1) ** 3 * MOST_TILT_DEGREES, 1)
+    linear = tilt[:, :2] * zooms * (rng.choice([-1, 1]), 1)
+    matrix = np.column_stack([linear, side_px / 2 - linear @ centre])
+    # OpenCV measures from the middle of the first pixel, and boxes from its corner.
+    to_pixels = np.column_stack([linear, matrix @ (0.5, 0.5, 1) - 0.5])
+    picture = whole.picture
+    if zoom < SMOOTHED_BELOW_ZOOM:
+        picture = cv2.GaussianBlur(picture, (0, 0), 0.35 / zoom)
+    crop = cv2.warpAffine(picture, to_pixels, (side_px, side_px), borderValue=cv2.mean(picture))
+    labels = []
+    for each in whole.labels:
+        box = _mapped(each.box.clipped(*size), matrix)
+        if (seen := box.clipped(side_px, side_px)).area >= 1:
+            is_scrap = seen.area < LEAST_VISIBLE * box.area or max(seen.w, seen.h) < LEAST_SIDE_PX
+            labels.append(LabelledBox(seen, each.label, each.crowd or is_scrap))
+    return Example(crop, labels, whole.unlabelled)
 
 
 def _mapped(box: Box, matrix: Array) -> Box:

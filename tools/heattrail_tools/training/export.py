@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from heattrail import Frame, InputError
-from heattrail.detection.network import hub
+from heattrail.detection.network import hub, open_network
 from heattrail.detection.network.card import ModelCard
-from heattrail.detection.network.session import open_detector
 from heattrail_tools.training import faster_rcnn
 from heattrail_tools.training.onnx_file import write_model
 
@@ -41,7 +40,7 @@ def export_model(source: str, path: Path, names: Sequence[str] | None, area_px: 
         labels = _checkpoint_labels(len(weights[faster_rcnn.CLASS_SCORES]), names, source)
     classes = tuple(None if name in NOT_CLASSES else name for name in labels)
     write_model(network, ModelCard(classes, area_px), path)
-    open_detector(path, None, threads=1).detect(Frame(np.zeros((480, 640), np.uint8)))
+    open_network("onnx", path).detect(Frame(np.zeros((480, 640), np.uint8)))
 
 
 def _checkpoint_labels(count: int, names: Sequence[str] | None, source: str) -> Sequence[str]:

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
-from torch import Tensor
 
 from heattrail import InputError
-from heattrail.evaluation.detection import LabelledBox
-from heattrail_tools.training.crops import Crops
-from heattrail_tools.training.faster_rcnn import FasterRcnn
-from heattrail_tools.training.onnx_file import to_planes
+from heattrail_tools.training.crops import Example
+from heattrail_tools.training.losses import loss_of
+from heattrail_tools.training.network import Network
 
-BATCH = 8  # enough for batch normalisation
-LEARNING_RATE, WEIGHT_DECAY, MOST_GRADIENT = 1e-3, 0.05, 5.0
-WARM_UP_SHARE = 0.05  # new heads give wild gradients at first
+WEIGHT_DECAY, MOST_GRADIENT = 0.05, 10.0
+WARM_UP_SHARE, MOST_WARM_UP_STEPS = 0.05, 200  # new heads give wild gradients at first
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -28,40 +25,38 @@ def choose_device(name: str | None) -> torch.device:
     return torch.device(name)
 
 
-def fit(
-    network: FasterRcnn, crops: Crops, classes: Sequence[str], steps: int, device: torch.device
-) -> Iterator[float]:
-    """Yields the loss of each step."""
-    model = network.model.to(device, memory_format=torch.channels_last).train()
-    optimiser = torch.optim.AdamW(
-        model.parameters(), LEARNING_RATE, weight_decay=WEIGHT_DECAY, fused=True
-    )
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _pace((step + 1) / steps))
-    for _ in range(steps):
-        batch = [crops.draw() for _ in range(BATCH)]
-        pictures = [to_planes(torch.from_numpy(crop).to(device)) for crop, _ in batch]
-        losses = model(pictures, [_target(own, classes, device) for _, own in batch])
-        loss = torch.stack(list(losses.values())).sum()
+class Fitting:
+    """`rates` are the learning rates of the ResNet, and of the layers after it."""
+
+    def __init__(
+        self,
+        network: Network,
+        classes: Sequence[str],
+        steps: int,
+        rates: tuple[float, float],
+        device: torch.device,
+    ) -> None:
+        self._network = network.to(device, memory_format=torch.channels_last).train()
+        self._classes, self._steps, self._rates, self._device = classes, steps, rates, device
+        trunk = dict.fromkeys(network.pyramid.stages.parameters())
+        rest = [each for each in network.parameters() if each not in trunk]
+        groups = [{"params": list(own)} for own in (trunk, rest)]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)
+        # Three times as fast where the processor has it, and far slower where it is emulated.
+        self._in_bfloat16 = device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+    def step(self, number: int, batch: Sequence[Example]) -> float:
+        """Returns the loss. `number` counts from 0."""
+        warm_up = min(WARM_UP_SHARE * self._steps, MOST_WARM_UP_STEPS)
+        pace = min((number + 1) / warm_up, (1 + math.cos(math.pi * number / self._steps)) / 2)
+        for group, rate in zip(self.optimiser.param_groups, self._rates, strict=True):
+            group["lr"] = rate * pace
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16):
+            loss = loss_of(self._network, batch, self._classes)
         if not math.isfinite(value := loss.item()):
             raise InputError("Training diverged. Check the labels and --weights, or change --seed.")
-        optimiser.zero_grad()
+        self.optimiser.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), MOST_GRADIENT)
-        optimiser.step()
-        schedule.step()
-        yield value
-
-
-def _pace(done: float) -> float:
-    return min(done / WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)
-
-
-def _target(
-    labels: list[LabelledBox], classes: Sequence[str], device: torch.device
-) -> dict[str, Tensor]:
-    corners = [(b.x, b.y, b.x + b.w, b.y + b.h) for b in (each.box for each in labels)]
-    numbers = [1 + classes.index(each.label) for each in labels]  # 0 is the background
-    return {
-        "boxes": torch.tensor(corners, dtype=torch.float32, device=device).reshape(-1, 4),
-        "labels": torch.tensor(numbers, dtype=torch.int64, device=device),
-    }
+        torch.nn.utils.clip_grad_norm_(self._network.parameters(), MOST_GRADIENT, foreach=True)
+        self.optimiser.step()
+        return float(value)

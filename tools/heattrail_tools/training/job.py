@@ -12,23 +12,28 @@ import numpy as np
 import torch
 
 from heattrail import InputError
+from heattrail.detection.network import open_network
 from heattrail.detection.network.card import ModelCard
-from heattrail.detection.network.session import open_detector
 from heattrail_drivers.labels.coco import PictureSet
 from heattrail_tools.training.crops import Crops, read_frame
-from heattrail_tools.training.fitting import choose_device, fit
-from heattrail_tools.training.network import build_network
+from heattrail_tools.training.fitting import Fitting, choose_device
+from heattrail_tools.training.integers import write_quantized
 from heattrail_tools.training.onnx_file import write_model
 from heattrail_tools.training.plan import plan_training
+from heattrail_tools.training.starting import BUILT_IN_BACKBONE, from_built_in, from_resnet
 from heattrail_tools.training.validation import Score, hold_out, validate
 
 log = logging.getLogger(__name__)
 
+BUILT_IN_NAME = "thermal"
+BATCH = 8  # enough for batch normalisation
+RATES, BUILT_IN_RATES = (5e-4, 1e-3), (2e-5, 1e-4)  # what is already known must not be lost
+RANGE_CROPS = 100
 REPORTS = 10  # lines of progress, for a log that shows no bar
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class TrainingOptions:
     backbone: str
     weights: str | None
     steps: int | None
@@ -39,8 +44,10 @@ class Settings:
 class Training:
     """Whatever can be wrong with the input shows when this is made, before the long part."""
 
-    def __init__(self, labels: PictureSet, other: PictureSet | None, settings: Settings) -> None:
-        self._device = choose_device(settings.device)
+    def __init__(
+        self, labels: PictureSet, other: PictureSet | None, options: TrainingOptions
+    ) -> None:
+        self._device = choose_device(options.device)
         if other and (unknown := [name for name in other.classes if name not in labels.classes]):
             raise InputError(
                 f"The validation labels have the class {unknown[0]!r}, and the training labels "
@@ -50,23 +57,36 @@ class Training:
         for each in (*kept, *self._held):
             read_frame(each)
         plan = plan_training(kept)
-        self.steps = settings.steps or plan.steps
+        self.steps = options.steps or plan.steps
         self._classes = labels.classes
-        self._card = ModelCard((None, *labels.classes), plan.area_px)
-        self._crops = Crops(kept, plan, np.random.default_rng(settings.seed))
-        torch.manual_seed(settings.seed)
-        self._network = build_network(settings.backbone, settings.weights, len(self._classes), plan)
+        self._card = ModelCard(labels.classes, plan.area_px)
+        self._crops = Crops(kept, plan, np.random.default_rng(options.seed))
+        torch.manual_seed(options.seed)
+        default = BUILT_IN_NAME if options.backbone == BUILT_IN_BACKBONE else ""
+        self._from_built_in = (options.weights or default).lower() == BUILT_IN_NAME
+        if self._from_built_in:
+            self._network = from_built_in(options.backbone, self._classes)
+        else:
+            self._network = from_resnet(options.backbone, options.weights, len(self._classes))
         log.info("Training on %d pictures, on %s.", len(kept), self._device)
 
     def run(self, path: Path, on_step: Callable[[], None]) -> Score:
         """The score is that of the file, run as the detectors run it."""
         losses = []
-        fitting = fit(self._network, self._crops, self._classes, self.steps, self._device)
-        for step, loss in enumerate(fitting, 1):
-            losses.append(loss)
+        rates = BUILT_IN_RATES if self._from_built_in else RATES
+        fitting = Fitting(self._network, self._classes, self.steps, rates, self._device)
+        for step in range(1, self.steps + 1):
+            losses.append(fitting.step(step - 1, [self._crops.draw() for _ in range(BATCH)]))
             on_step()
             if len(losses) >= self.steps / REPORTS:
                 log.info("Step %d of %d: loss %.3f.", step, self.steps, statistics.fmean(losses))
                 losses.clear()
-        write_model(self._network, self._card, path)
-        return validate(open_detector(path, self._classes, torch.get_num_threads()), self._held)
+        if self._from_built_in:  # other ResNets are not known to survive rounding
+            typical = (self._crops.draw().picture for _ in range(RANGE_CROPS))
+            write_quantized(self._network, self._card, typical, path)
+        else:
+            write_model(self._network, self._card, path)
+        detector = open_network(
+            "onnx", path, classes=self._classes, threads=torch.get_num_threads()
+        )
+        return validate(detector, self._held)

@@ -1,4 +1,4 @@
-"""The sizes of the network and of its training, which follow from the labels."""
+"""The scale of the pictures and the length of the training, which follow from the labels."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ MOST_AREA_PX = 1920 * 1080
 # Training sees crops, so that a step costs the same however large the pictures are.
 CROP_PX, CROP_PER_TARGET = (128, 384), 2.0
 LEAST_STEPS, STEPS_PER_ROOT_BOX = 1000, 100  # each further label teaches less
-LEAST_PROPOSALS, MOST_PROPOSALS, PROPOSALS_PER_TARGET = 100, 1000, 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +25,6 @@ class Plan:
     area_px: int
     crop_px: int
     target_px: tuple[float, float]  # small and large, after scaling
-    aspect: float  # the usual height over width
-    proposals: int
     steps: int
 
 
@@ -47,12 +44,9 @@ def plan_training(pictures: Sequence[LabelledPicture]) -> Plan:
     area_px = int(np.clip(round(usual_area_px * scale**2), MIN_AREA_PX, MOST_AREA_PX))
     scale = math.sqrt(area_px / usual_area_px)
     long_side = np.percentile(sides.max(axis=1), 95) * scale
-    most_boxes = max(len(each.boxes) for each in pictures)
     return Plan(
         area_px=area_px,
         crop_px=int(np.clip(32 * math.ceil(CROP_PER_TARGET * long_side / 32), *CROP_PX)),
         target_px=(float(small * scale), float(large * scale)),
-        aspect=float(np.median(sides[:, 1] / sides[:, 0])),
-        proposals=min(max(PROPOSALS_PER_TARGET * most_boxes, LEAST_PROPOSALS), MOST_PROPOSALS),
         steps=max(LEAST_STEPS, round(STEPS_PER_ROOT_BOX * math.sqrt(len(sides)))),
     )

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heattrail import Frame, InputError
-from heattrail.detection import Detector
+from heattrail.detection.network.detector import NetworkDetector
 from heattrail.detection.network.picture import as_bgr, to_picture
 from heattrail.evaluation.detection import average_precision
 from heattrail_drivers.labels.coco import LabelledPicture
@@ -42,7 +42,7 @@ def hold_out(pictures: Pictures) -> tuple[Pictures, Pictures]:
     return kept, [pictures[n] for n in sorted(held)]
 
 
-def validate(detector: Detector, pictures: Pictures) -> Score:
+def validate(detector: NetworkDetector, pictures: Pictures) -> Score:
     rng = np.random.default_rng(0)
     as_recorded, altered = [], []
     for each in pictures:

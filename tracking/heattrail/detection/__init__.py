@@ -19,5 +19,5 @@ class Detection:
 
 
 class Detector(Protocol):
-    def detect(self, frame: Frame) -> list[Detection]:
-        """Frames come in the order of their times, and some may be skipped."""
+    def detect(self, frame: Frame) -> list[Detection] | None:
+        """None if it did not look. Frames come in the order of their times, with gaps."""

@@ -1,19 +1,22 @@
-"""Detectors by name, for the command line and the workers alike."""
+"""Detectors by name, for the library, the command line and the workers alike."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any
 
 from heattrail.association import Associator
 from heattrail.detection import Detector
+from heattrail.detection.network import open_model, open_network
+from heattrail.detection.thermal.detector import ThermalDetector
+from heattrail.detection.warm import WarmDetector
 from heattrail.errors import InputError
 
-NETWORKS = ("faster-rcnn", "onnx")
-DETECTORS = ("warm", *NETWORKS)
-WARM_LIMITS = ("min_size_px", "max_size_px", "min_temp_c", "max_temp_c", "ignore")
+DETECTORS = ("thermal", "warm", "faster-rcnn", "onnx")
+NETWORKS = ("thermal", "faster-rcnn", "onnx")
+WARM_OPTIONS = ("min_size_px", "max_size_px", "min_temp_c", "max_temp_c", "ignore", "sensitivity")
 
 
 def check_choice(name: str | None, **options: Any) -> None:
@@ -21,7 +24,7 @@ def check_choice(name: str | None, **options: Any) -> None:
     if name is not None and name not in DETECTORS:
         raise InputError(f"There is no detector {name!r}. Choose from {', '.join(DETECTORS)}.")
     for option, value in options.items():
-        users = ("warm",) if option in WARM_LIMITS else NETWORKS
+        users = ("warm",) if option in WARM_OPTIONS else NETWORKS
         if value not in (None, [], ()) and name not in users:
             raise InputError(
                 f"{option} is for the detector {' or '.join(users)}. Choose that, or leave it out."
@@ -33,19 +36,20 @@ def open_detector(
     model: str | Path | None = None,
     classes: Sequence[str] | None = None,
     threads: int | None = None,
-    **limits: Any,
+    every_frame: bool = False,
+    **options: Any,
 ) -> Detector:
-    """`limits` are those of `warm`. Without `threads`, a network uses every core."""
-    check_choice(name, model=model, classes=classes, **limits)
+    """`options` are those of `warm`. Without `threads`, a network uses every core.
+
+    `thermal` skips frames that come close together, unless `every_frame` is set.
+    """
+    check_choice(name, model=model, classes=classes, **options)
     if name == "warm":
-        from heattrail.detection.warm import WarmDetector
-
-        return WarmDetector(**{key: value for key, value in limits.items() if value is not None})
-    from heattrail.detection.network import open_network
-
+        return WarmDetector(**{key: value for key, value in options.items() if value is not None})
     threads = threads or os.cpu_count() or 1
-    kind = cast(Literal["faster-rcnn", "onnx"], name)
-    return open_network(kind, model, classes=classes or None, threads=threads)
+    if name == "thermal":
+        return ThermalDetector(open_model(model, threads), classes, every_frame)
+    return open_network(name, model, classes=classes, threads=threads)
 
 
 def association_for(detector: str | None, rule: str | None = None) -> Associator:

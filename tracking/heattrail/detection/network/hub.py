@@ -7,9 +7,7 @@ import logging
 import re
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-from heattrail import InputError
+from heattrail.errors import InputError
 
 ZOO_REPOSITORY, ZOO_FILE = "onnxmodelzoo/FasterRCNN-12", "FasterRCNN-12.onnx"
 # From the file's Git LFS pointer in github.com/onnx/models. It pins the bytes on any revision.
@@ -19,9 +17,9 @@ FILE_SUFFIXES = (".onnx", ".pt", ".pth", ".ckpt", ".bin", ".safetensors")
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w./-]*))?(?:@(\w[\w.-]*))?", re.ASCII)
 
 
-def find_model(model: str | Path | None) -> Path:
-    """The ONNX file that `model` names. None is the model zoo's Faster R-CNN."""
-    if model is None or model == ZOO_REPOSITORY:
+def find_model(model: str | Path) -> Path:
+    """The ONNX file that `model` names."""
+    if model == ZOO_REPOSITORY:
         return _zoo_model()
     remedy = "If it holds PyTorch weights, convert them with `heattrail model export`."
     return find_file(model, DEFAULT_FILE, remedy)
@@ -48,6 +46,13 @@ def parse_hub_name(name: str) -> re.Match[str] | None:
 
 def download(repository: str, file: str, revision: str | None, remedy: str) -> Path:
     """A file that is in the hub's cache is used without asking the hub again."""
+    try:
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    except ImportError:
+        raise InputError(
+            f"There is no file {repository}, and downloading it needs the detect extra. "
+            "Install heattrail again with it: in a clone, `pip install -e '.[detect]'`."
+        ) from None
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)  # it warns of every retry
     try:
         cached = try_to_load_from_cache(repository, file, revision=revision)

@@ -1,21 +1,15 @@
-"""Running a model file on ONNX Runtime."""
+"""Running an ONNX file on ONNX Runtime."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import onnx
 import onnxruntime
-from google.protobuf.message import DecodeError, Message
 
-from heattrail import InputError
 from heattrail.arrays import Array
-from heattrail.detection.network import zoo
-from heattrail.detection.network.card import INPUT, METADATA_KEY, OUTPUTS, ModelCard
-from heattrail.detection.network.detector import NetworkDetector
 from heattrail.detection.network.hub import summary
+from heattrail.errors import InputError
 
 # Best first. TensorRT is left out: it compiles for minutes, and again for each picture size.
 PROVIDERS = (
@@ -26,75 +20,77 @@ PROVIDERS = (
 )
 MAX_FILE_BYTES = 2**31 - 1  # the most that an ONNX file can hold
 FATAL_ONLY = 4  # other errors come as exceptions, and would be printed twice
-REMEDY = "Give a file from `heattrail model fetch`, `export` or `train`."
+MOST_LISTED = 4  # inputs or outputs, in a message
+REMEDY = (
+    "Give an Ultralytics YOLO detector that was exported with format=onnx, or a file from "
+    "`heattrail model fetch`, `export` or `train`."
+)
 
 
-def open_detector(path: Path, classes: Sequence[str] | None, threads: int) -> NetworkDetector:
-    network = OnnxNetwork(path, threads)
-    return NetworkDetector(network, network.card, classes)
+class Session:
+    """A `trusted` file is not searched for references to other files, which saves an import."""
 
+    def __init__(self, path: Path, threads: int, trusted: bool = False) -> None:
+        self.path = path
+        content = _read(path)  # once, so that the bytes which run are the bytes which were checked
+        if not trusted:
+            _check_self_contained(content, path)
+        self._session = _start(content, path, threads)
+        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self.inputs, self.outputs = self._session.get_inputs(), self._session.get_outputs()
 
-class OnnxNetwork:
-    def __init__(self, path: Path, threads: int) -> None:
-        self._path = path
-        self._session = _start(_read(path), path, threads)
-        description = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-        inputs = [(each.name, each.type, len(each.shape)) for each in self._session.get_inputs()]
-        outputs = [each.name for each in self._session.get_outputs()]
-        self._from_zoo = description is None
-        if self._from_zoo and inputs == [(zoo.INPUT, "tensor(float)", 3)] and len(outputs) == 3:
-            self.card = zoo.CARD
-        elif self._from_zoo:
-            raise InputError(f"{path} is an ONNX file, but not one of heattrail's. {REMEDY}")
-        else:
-            self.card = ModelCard.from_json(description, str(path))
-            if inputs != [(INPUT, "tensor(uint8)", 3)] or tuple(outputs) != OUTPUTS:
-                raise InputError(f"{path} has the wrong inputs or outputs. {REMEDY}")
-
-    def __call__(self, picture: Array) -> Sequence[Array]:
-        feed = {zoo.INPUT: zoo.to_input(picture)} if self._from_zoo else {INPUT: picture}
+    def run(self, picture: Array) -> list[Array]:
         try:
-            boxes, labels, scores = self._session.run(None, feed)
-            count = len(scores)
-            return boxes.reshape(count, 4), labels.reshape(count), scores.reshape(count)
+            return list(self._session.run(None, {self.inputs[0].name: picture}))
         except Exception as error:  # ONNX Runtime's errors share no base class
-            raise InputError(
-                f"{self._path} fails on a picture of {picture.shape[1]}×{picture.shape[0]} "
-                f"({summary(error)}). {REMEDY}"
-            ) from None
+            raise self.refusal(f"fails on the shape {picture.shape} ({summary(error)})") from None
+
+    def refusal(self, cause: str) -> InputError:
+        takes, gives = (
+            ", ".join(f"{each.name[:40]!r} {each.shape}" for each in ends[:MOST_LISTED])
+            for ends in (self.inputs, self.outputs)
+        )
+        return InputError(f"{self.path} {cause}. It takes {takes} and gives {gives}. {REMEDY}")
 
 
 def _read(path: Path) -> bytes:
-    """Read once, so that the bytes which run are the bytes which were checked."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is over 2 GiB, which no ONNX file is. {REMEDY}")
         content = path.read_bytes()
-        model = onnx.ModelProto.FromString(content)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file.") from None
+    if content.startswith(b"PK\3\4"):
+        raise InputError(f"{path} is a ZIP archive, as PyTorch's weights are, not ONNX. {REMEDY}")
+    return content
+
+
+def _check_self_contained(content: bytes, path: Path) -> None:
+    import onnx
+    from google.protobuf.message import DecodeError, Message
+
+    def reaches_outside(part: Message) -> bool:
+        """Tensors also sit in attributes, subgraphs and functions, so every field is walked."""
+        if isinstance(part, onnx.TensorProto):
+            return bool(part.data_location == onnx.TensorProto.EXTERNAL or part.external_data)
+        if isinstance(part, onnx.NodeProto) and part.domain not in ("", "ai.onnx"):
+            return True
+        return any(
+            reaches_outside(child)
+            for field, value in part.ListFields()
+            if field.message_type is not None
+            for child in ([value] if isinstance(value, Message) else value)
+        )
+
+    try:
+        model = onnx.ModelProto.FromString(content)
     except DecodeError:
         raise InputError(f"{path} is damaged, or is not an ONNX file. {REMEDY}") from None
-    if _reaches_outside(model):
+    if reaches_outside(model):
         raise InputError(
             f"{path} uses external data or non-standard operators, which could read other "
             f"files. {REMEDY}"
         )
-    return content
-
-
-def _reaches_outside(part: Message) -> bool:
-    """Tensors also sit in attributes, subgraphs and functions, so every field is walked."""
-    if isinstance(part, onnx.TensorProto):
-        return bool(part.data_location == onnx.TensorProto.EXTERNAL or part.external_data)
-    if isinstance(part, onnx.NodeProto) and part.domain not in ("", "ai.onnx"):
-        return True
-    return any(
-        _reaches_outside(child)
-        for field, value in part.ListFields()
-        if field.message_type is not None
-        for child in ([value] if isinstance(value, Message) else value)
-    )
 
 
 def _start(content: bytes, path: Path, threads: int) -> Any:

@@ -1,0 +1,65 @@
+"""False colour back to grey."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from heattrail.arrays import Array
+
+# Iron, lava and the like get lighter as they get warmer, so their brightness will do. Rainbows
+# are darker at red than at yellow, and would turn a body into rings.
+OPENCV_RAINBOWS = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO, cv2.COLORMAP_RAINBOW)
+CAMERA_RAINBOWS = (  # RGB, evenly spaced from cold to hot
+    "000000 000050 0030b0 0068e8 008c20 78c800 f0e800 ff7800 f00000 ff8888 ffffff",
+    "000000 d000d0 0000a0 00e0e0 006000 e0e000 a00000 ff6060 ffffff",  # "high contrast"
+)
+LEVELS = 128
+BITS = 5  # of each colour, in the tables
+SAMPLES_A_SIDE = 40
+LEAST_CHROMA = 40.0  # on average; a photograph has less
+MOST_MISFIT = 32.0  # the mean distance from the palette, which compression and captions add to
+
+
+def to_grey(picture: Array) -> Array:
+    """uint8 grey, from uint8 grey or BGR."""
+    if picture.ndim == 2:
+        return picture
+    sample = cv2.resize(picture, (SAMPLES_A_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
+    if np.ptp(sample, axis=2).mean() >= LEAST_CHROMA:
+        levels, misfits = _tables()
+        misfit = misfits[:, _cells(sample).ravel()].mean(axis=1)
+        if misfit.min() <= MOST_MISFIT:
+            return np.asarray(levels[misfit.argmin()].take(_cells(picture)))
+    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+
+
+def _cells(picture: Array) -> Array:
+    blue, green, red = (plane.astype(np.uint16) for plane in cv2.split(picture >> (8 - BITS)))
+    return np.asarray((blue << BITS | green) << BITS | red)
+
+
+@cache
+def _tables() -> tuple[Array, Array]:
+    """For each palette and each colour: the grey that it stands for, and how far off it is."""
+    side = (np.arange(2**BITS, dtype=np.float32) + 0.5) * 2 ** (8 - BITS)
+    colours = np.stack(np.meshgrid(side, side, side, indexing="ij"), axis=-1).reshape(-1, 3)
+    greys = np.linspace(0, 255, LEVELS).astype(np.uint8)
+    ramps = [cv2.applyColorMap(greys, each)[:, 0] for each in OPENCV_RAINBOWS]
+    ramps += [_ramp(each) for each in CAMERA_RAINBOWS]
+    # Iron competes too, or a picture in it would be taken for the nearest rainbow.
+    iron = _ramp("000000 20008c 9000a0 dc3c50 f58200 ffc814 ffffff")
+    levels, misfits = [], []
+    for ramp in (*ramps, iron):
+        misfit, nearest = cv2.batchDistance(colours, ramp.astype(np.float32), -1, K=1)
+        levels.append(greys[nearest[:, 0]])
+        misfits.append(misfit[:, 0])
+    return np.stack(levels), np.stack(misfits)
+
+
+def _ramp(stops: str) -> Array:
+    bgr = np.frombuffer(bytes.fromhex(stops), np.uint8).reshape(-1, 3)[:, ::-1]
+    places = np.linspace(0, len(bgr) - 1, LEVELS)
+    return np.column_stack([np.interp(places, np.arange(len(bgr)), each) for each in bgr.T])
