@@ -63,6 +63,19 @@ def test_files_without_a_clock_join_by_number_and_picture(tmp_path):
     assert files("--separate-files") == ["9-9", "10-10", "10-10", "11-11"]
 
 
+def test_a_stay_over_files_that_are_named_by_the_clock_is_one_visit():
+    (row,) = csv_rows(output("survey", needs.data("cases/segments"), "--jobs", 1))
+    assert (row["file"][-9:], row["end_file"][-9:]) == ("20.09.mp4", "20.49.mp4")
+    assert float(row["duration_s"]) == pytest.approx(43, abs=1)
+
+
+def test_a_scale_that_cannot_be_leaves_its_file_without_temperatures_and_says_so(tmp_path):
+    raw = (Frame(frame.pixels - 25_000) for frame in frames([crossing(2)], 0, 20))
+    result = run("survey", write_stack(tmp_path / "raw.tif", raw), "--scale", 0.01, "--fps", FPS)
+    assert (result.returncode, [row["temp_max_c"] for row in csv_rows(result.stdout)]) == (0, [""])
+    assert "Left without temperatures" in result.stderr and "raw.tif" in result.stderr
+
+
 def test_an_animal_that_rests_or_creeps_as_a_file_begins_is_one_whole_visit(tmp_path):
     animals = [
         Animal([(0, 50), (30, 50), (38, RIGHT)]),

@@ -1,5 +1,6 @@
 """A folder of nights, through the real command."""
 
+import copy
 import os
 import shutil
 import subprocess
@@ -15,8 +16,9 @@ from survey.nights import DUSK, LEFT, RIGHT, Animal, crossing, frames, record
 from heattrail import InputError
 from heattrail_tools.survey.finding import Search
 from heattrail_tools.survey.job import Survey
-from heattrail_tools.survey.settings import Settings
-from heattrail_tools.survey.state import open_state
+from heattrail_tools.survey.recordings import SurveySettings
+from heattrail_tools.survey.state import open_cache
+from heattrail_tools.survey.watching import Watcher
 from heattrail_tools.survey.workers import CRASHED, Workers
 from support.commands import HEATTRAIL, csv_rows, run
 
@@ -130,32 +132,36 @@ class InProcess(Workers):
         self.starts, self._stop_after, self._held = [], stop_after, {}
 
     is_full = property(lambda self: bool(self._held))
-    keys = property(lambda self: set(self._held))
+    is_idle = property(lambda self: not self._held)
 
-    def start(self, key, job):
-        if job.func.__name__ == "watch":
+    def start(self, key, job, *arguments):
+        self._job = job
+        self.call_again(key, *arguments)
+
+    def call_again(self, key, *arguments):
+        if isinstance(self._job, Watcher):
             if len(self.starts) == self._stop_after:
                 raise KeyboardInterrupt
-            self.starts.append(job.args[1].start)
-        self._held[key] = job()
+            self.starts.append(arguments[0].start)
+        self._held[key] = copy.deepcopy(self._job(*arguments))
 
     def finish(self):
         return self._held.popitem()
 
 
 def visits_of(path, table, workers, every_s=1.0):
-    with open_state(table) as state:
-        settings = Settings("warm", {}, {}, every_s)
-        job = Survey(settings, state, workers, lambda *_: nullcontext(lambda: None))
+    with open_cache(table) as cache:
+        settings = SurveySettings("warm", {}, {}, every_s)
+        job = Survey(settings, cache, workers, lambda *_: nullcontext(lambda: None))
         return job.run(Search([path], []), merge_gap_s=10, join=True).visits
 
 
 def test_work_within_a_file_is_kept_until_an_option_or_a_part_changes(home, tmp_path):
     folder, table = shutil.copytree(home / "nights/b", tmp_path / "b"), tmp_path / "v.csv"
     with pytest.raises(KeyboardInterrupt):
-        visits_of(folder, table, InProcess(stop_after=1))  # with an animal in view
+        visits_of(folder, table, InProcess(stop_after=2))  # the view is empty there
     resumed = visits_of(folder, table, workers := InProcess())
-    assert workers.starts == [250, 500]
+    assert workers.starts == [500]
     assert visits_of(folder, table, InProcess(stop_after=0)) == resumed
     (folder / "long.part0002.tiff").touch()
     assert visits_of(folder, table, workers := InProcess()) == resumed
@@ -164,23 +170,33 @@ def test_work_within_a_file_is_kept_until_an_option_or_a_part_changes(home, tmp_
         visits_of(folder, table, InProcess(stop_after=0), every_s=2.0)
 
 
+def test_a_visit_goes_on_into_a_file_that_is_added_later(tmp_path):
+    record(tmp_path / "n/\udcff1.tiff", frames([crossing(12)], 0, 20))
+    (early,) = visits_of(tmp_path / "n", tmp_path / "v.csv", InProcess())
+    record(tmp_path / "n/\udcff2.tiff", frames([crossing(12)], 20, 40))
+    (whole,) = visits_of(tmp_path / "n", tmp_path / "v.csv", InProcess())
+    assert (early.last.sitting_s, whole.last.sitting_s) == pytest.approx((20, 28), abs=SLACK_S)
+
+
 def test_two_surveys_cannot_share_a_table(tmp_path):
     table = tmp_path / "v.csv"
-    with open_state(table), pytest.raises(InputError, match="Another survey"), open_state(table):
+    with open_cache(table), pytest.raises(InputError, match="Another survey"), open_cache(table):
         pass
 
 
 def test_a_crash_costs_one_piece_and_is_reported(home):
     class Crashing(Workers):
-        def start(self, key, job):
-            super().start(key, job)
-            if job.func.__name__ == "watch" and job.args[1].start == 250:
+        def call_again(self, key, piece):
+            super().call_again(key, piece)
+            if piece.start == 250:
                 (worker,) = self._processes.values()
                 worker.kill()
 
-    with open_state(None) as state:
+    with open_cache(None) as cache:
         workers = Crashing(1)
-        job = Survey(Settings("warm", {}, {}, 1.0), state, workers, lambda *_: nullcontext(int))
+        job = Survey(
+            SurveySettings("warm", {}, {}, 1.0), cache, workers, lambda *_: nullcontext(int)
+        )
         try:
             report = job.run(Search([home / "nights/b"], []), merge_gap_s=10, join=True)
         finally:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -193,20 +193,12 @@ class Engine:
             self._has_detections = True
             self._associator.apply_late(frames, Detections.checked(detections))
 
-    def associate_by(self, association: Associator, reason: str) -> None:
-        self.set_detector(None, association)
-
-    def set_rules(
-        self, rules: Iterable[Rule | Mapping[str, Any]], alarms_on: Collection[str] = ()
-    ) -> None:
+    def set_rules(self, rules: Iterable[Rule | Mapping[str, Any]]) -> None:
         """Unchanged rules keep their state; the others end their visits and alarms.
 
         A rule that does not suit the source or the detector gets a `problem`, and raises nothing.
         """
-        known = {state.name for state in self._rulebook.states()}
         self._rulebook.replace(_as_rules(rules))
-        names = {state.name for state in self._rulebook.states()}
-        self._rulebook.resume([n for n in alarms_on if n in names - known], ())
 
     def seed(
         self,

@@ -136,11 +136,6 @@ def _core(own: Array) -> Array:
     return body
 
 
-def target_temperatures_c(frame: Frame, box: Box) -> tuple[float, float] | None:
-    reading = Thermometer().read(frame, 0, box)
-    return reading and reading[:2]
-
-
 def _own_pixels(window: Array, inside: tuple[slice, slice]) -> Array:
     """Which pixels of the box have a temperature that is rare around it."""
     coldest, hottest = np.nanmin(window[inside]), np.nanmax(window[inside])

@@ -41,7 +41,7 @@ def detect(
     with contextlib.ExitStack() as stack:
         opened = stack.enter_context(open_source(source, **source_options))
         text = stack.enter_context(text_output(output and stack.enter_context(replacing(output))))
-        detector = open_detector(options.pop("detector"), **options)
+        detector = open_detector(options.pop("detector"), every_frame=True, **options)
         writer = DetectionWriter(text, table_format)
         for shot in (reading := Reading(source, opened, span, "Detecting", output)):
             writer.add(shot.index, detector.detect(shot.decode()) or ())

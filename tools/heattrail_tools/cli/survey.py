@@ -11,11 +11,10 @@ from typing import Annotated
 
 import typer
 
-from heattrail import InputError
-from heattrail.detection.choice import open_detector
+from heattrail import Engine, InputError
 from heattrail_drivers import SourceOptions
 from heattrail_service.formats.files import check_targets
-from heattrail_tools.cli.detector_options import parsed, with_detector_options
+from heattrail_tools.cli.detector_options import MinScoreOption, parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, with_source_options
 from heattrail_tools.cli.progress import progress
 
@@ -41,31 +40,34 @@ def survey(
         bool, typer.Option("--separate-files", help="Never take one file to continue another.")
     ] = False,
     jobs: Annotated[int | None, typer.Option(min=1, help="Processes (one a core).")] = None,
+    min_score: MinScoreOption = None,
     *,
     detector_options: Given,
     source_options: Given,
 ) -> None:
     """List every visit in many recordings, with a page to browse. The default detector is warm."""
     from heattrail_tools.survey import writing
+    from heattrail_tools.survey.faults import legible
     from heattrail_tools.survey.finding import Search
     from heattrail_tools.survey.job import Survey
-    from heattrail_tools.survey.settings import Settings
-    from heattrail_tools.survey.state import open_state
+    from heattrail_tools.survey.recordings import SurveySettings
+    from heattrail_tools.survey.state import open_cache
     from heattrail_tools.survey.workers import Workers, core_count
 
     options = parsed(detector_options)
-    settings = Settings(options.pop("detector", "warm"), options, source_options, every)
+    detector = options.pop("detector", "warm")
+    settings = SurveySettings(detector, options, source_options, every, min_score)
     if every is not None and not 0 < every < math.inf:
         raise InputError(f"--every is {every:g}. Give seconds above 0, such as 0.25.")
     SourceOptions(**source_options)  # bad options are refused once, and not for every file
-    open_detector(settings.detector, **options)
+    Engine(detector, min_score=min_score, **options)
     table = _table(output)
     own = [table, *writing.companions(table)] if table else []
     check_targets(own, [*paths, options.get("model"), source_options.get("calibration")])
     search = Search(paths, own)
 
-    with open_state(table) as state, closing(Workers(jobs or core_count())) as workers:
-        job = Survey(settings, state, workers, progress)
+    with open_cache(table) as cache, closing(Workers(jobs or core_count())) as workers:
+        job = Survey(settings, cache, workers, progress)
         report = job.run(search, merge_gap_s=merge_gap, join=not separate_files)
         if table:
             writing.write_all(report, table)
@@ -74,7 +76,7 @@ def survey(
     lines = [writing.summary(report), *report.notes]
     lines += [f"Open {own[1]} to browse."] if table else []
     lines += [f"Not read in full: {path}. {text}" for path, text in report.faults.items()]
-    print(*map(writing.legible, lines), sep="\n", file=sys.stderr)
+    print(*map(legible, lines), sep="\n", file=sys.stderr)
     if report.faults:
         raise typer.Exit(INCOMPLETE)
 

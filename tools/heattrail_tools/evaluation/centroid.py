@@ -33,7 +33,7 @@ class CentroidKalman:
         reach_px = max(self._size) / 2 + 3 * self._filter.sigma_px  # it grows while coasting
         candidates = [
             d
-            for d in self._detector.detect(frame)
+            for d in self._detector.detect(frame) or ()
             if d.score >= LEAST_SCORE and math.dist(d.box.centre, expected) <= reach_px
         ]
         if not candidates:

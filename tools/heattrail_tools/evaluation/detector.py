@@ -14,9 +14,9 @@ class ChosenDetector:
     name: str
     options: dict[str, Any]  # those of `open_detector`
 
-    def open(self) -> Detector:
+    def open(self, *, every_frame: bool = False) -> Detector:
         """A fresh one, since a detector may remember the frames that it has seen."""
-        return open_detector(self.name, **self.options)
+        return open_detector(self.name, every_frame=every_frame, **self.options)
 
 
 def choose_detector(given: dict[str, Any]) -> ChosenDetector | None:

@@ -31,10 +31,12 @@ def detect_all(
     asked = chosen.options.get("classes")
     classes = _scored_classes(labelled.classes, asked)
     sought = (asked or labelled.classes) if chosen.name in NETWORKS else None
-    detector = replace(chosen, options=chosen.options | {"classes": sought}).open()
+    detector = replace(chosen, options=chosen.options | {"classes": sought}).open(every_frame=True)
+    is_naming = bool(getattr(detector, "labels", ()))
     outcomes: list[Outcome] = []
     for index, picture in enumerate(labelled.pictures):
-        found = [_renamed(d, classes) for d in detector.detect(_frame(picture, index, options))]
+        detections = detector.detect(_frame(picture, index, options)) or ()
+        found = [_renamed(one, classes) for one in detections if one.label or not is_naming]
         outcomes.append((found, [box for box in picture.boxes if box.label in classes.values()]))
         on_picture()
     return outcomes

@@ -20,7 +20,7 @@ def parse_tracker(spec: str, detector: ChosenDetector | None = None) -> StartTra
     if spec == CENTROID_KALMAN:
         if detector is None:
             raise InputError(f"{spec} follows detections. Choose a detector with --detector.")
-        return lambda frame, box: CentroidKalman(detector.open(), frame, box)
+        return lambda frame, box: CentroidKalman(detector.open(every_frame=True), frame, box)
     name, _, listed = spec.partition(":")
     if name in PEERS:
         if listed:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,9 +13,15 @@ from heattrail import InputError
 MOST_FAULTS = 3  # in one stretch of a file; each further bad frame tells nothing new
 
 
+def legible(text: str) -> str:
+    """Bytes of a name that are not UTF-8, and control characters, are spelled out."""
+    text = os.fsencode(text).decode(errors="backslashreplace")
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)
+
+
 class Faults(list[str]):
     def note(self, text: str) -> None:
-        if text not in self and len(self) < MOST_FAULTS:
+        if (text := legible(text)) not in self and len(self) < MOST_FAULTS:
             self.append(text)
 
 
@@ -32,6 +40,6 @@ def noting_faults() -> Iterator[Faults]:
     try:
         yield faults
     except (InputError, OSError) as error:
-        faults.append(str(error))
+        faults.append(legible(str(error)))
     finally:
         log.removeFilter(divert)

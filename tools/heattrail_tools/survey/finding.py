@@ -25,7 +25,7 @@ _STILL = re.compile(r"\.(jpe?g|png|bmp|webp|p[gp]m)", re.IGNORECASE)
 _STILL_OR_STACK = re.compile(r"\.(tiff?|fff)", re.IGNORECASE)
 _RECORDING = re.compile(
     r"\.(seq|csq|fff|tiff?|mp4|m4v|mov|mkv|webm|avi|m2?ts|ts|mpe?g|flv|wmv|asf|ogv|nut|mxf|dv|ivf"
-    r"|y4m|h?26[45]|hevc|mjpe?g)",
+    r"|y4m|h?26[45]|hevc|mjpe?g|cptv|dav)",
     re.IGNORECASE,
 )
 _PART = re.compile(r"\.part[0-9]{4,9}")

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from heattrail import InputError
 from heattrail_tools.survey.faults import MOST_FAULTS
 from heattrail_tools.survey.finding import Found, Search
-from heattrail_tools.survey.recordings import Recording, examine
+from heattrail_tools.survey.recordings import Recording, SurveySettings, examine
 from heattrail_tools.survey.schedule import Sitting, work_through
-from heattrail_tools.survey.settings import Settings
 from heattrail_tools.survey.sittings import sittings
-from heattrail_tools.survey.state import State, digest, stamp
+from heattrail_tools.survey.state import WorkCache, digest, stamp
 from heattrail_tools.survey.visits import Visit, merged
 from heattrail_tools.survey.workers import CRASHED, Workers
+
+MOST_NOTES = 5
 
 Progress = Callable[[str, Callable[[], int]], AbstractContextManager[Callable[[], None]]]
 
@@ -32,8 +32,8 @@ class Report:
 
 @dataclass(frozen=True, slots=True)
 class Survey:
-    settings: Settings
-    state: State
+    settings: SurveySettings
+    cache: WorkCache
     workers: Workers
     progress: Progress
 
@@ -53,11 +53,11 @@ class Survey:
         if left_out := sorted(search.left_out + others):
             notes.append(f"Not recordings, and left out: {_some(left_out)}.")
 
-        rows = [Sitting(pieces, basis, self.state) for pieces in sittings(recordings, join=join)]
+        rows = [Sitting(pieces, basis, self.cache) for pieces in sittings(recordings, join=join)]
         with self.progress("Surveying", lambda: sum(len(row.pieces) for row in rows)) as advance:
-            for _ in work_through(rows, self.settings, self.state, self.workers):
+            for _ in work_through(rows, self.settings, self.workers):
                 advance()
-        self.state.drop_unwanted()
+        self.cache.drop_unwanted()
         for row in rows:
             for path, texts in row.faults.items():
                 faults[path] += texts
@@ -73,23 +73,27 @@ class Survey:
 
     def _examine(self, found: list[Found], basis: str) -> list[Recording]:
         by_key = {digest(basis, one): one for one in found}
-        waiting = [key for key in by_key if not self.state.get(key)]
+        known = {key: kept for key in by_key if (kept := self.cache.get(key, Recording))}
+        waiting = [key for key in by_key if key not in known]
         with self.progress("Opening", waiting.__len__) as advance:
-            while waiting or self.workers.keys:
+            while waiting or not self.workers.is_idle:
                 while waiting and not self.workers.is_full:
                     key = waiting.pop()
-                    self.workers.start(key, partial(examine, by_key[key], self.settings))
+                    self.workers.start(key, examine, by_key[key], self.settings)
                 key, recording = self.workers.finish()
-                recording = recording or Recording(by_key[key], faults=[CRASHED])
-                self.state.put(key, recording, retry=bool(recording.faults))
+                known[key] = recording or Recording(by_key[key], faults=[CRASHED])
+                self.cache.put(key, known[key], retry=bool(known[key].faults))
                 advance()
-        return [self.state.get(key) for key in by_key]
+        return [known[key] for key in by_key]
 
     def _notes_on_options(self, recordings: list[Recording]) -> list[str]:
-        notes = []
+        notes = [note for recording in recordings for note in recording.notes]
+        if notes[MOST_NOTES:]:
+            notes[MOST_NOTES:] = [f"So are {len(notes) - MOST_NOTES} more files."]
+        others = [r for r in recordings if not r.notes]
         for name in self._given:
             option = "--" + name.replace("_", "-")
-            unsuited = [r.found.path for r in recordings if name not in r.options]
+            unsuited = [r.found.path for r in others if name not in r.options]
             if len(unsuited) == len(recordings):
                 raise InputError(
                     f"{option} applies to none of these recordings: they state their own, or "

@@ -10,9 +10,8 @@ import numpy as np
 
 from heattrail import Frame
 from heattrail.arrays import Array
-from heattrail.detection.warm.background import SWAY
-from heattrail.detection.warm.grid import square
 
+SWAY = 0.03  # of the picture's width: how far a plant may lean
 MISFITS = 9.0  # times the median misfit between two pictures, which is 6 σ of noise
 LEAST_PIXELS = 4  # fewer are noise
 RIM_SHARE = 0.5  # of a warm spot's longer side: the cooler parts and the blur of its body
@@ -27,7 +26,7 @@ def emptied(first: Frame, later: Sequence[Frame]) -> Frame | None:
         return None
     plane = _plane(first.pixels)
     pictures = [_levelled(frame.pixels, first.pixels) for frame in later]
-    reach = square(max(round(SWAY * first.width), 1))
+    reach = np.ones((2 * max(round(SWAY * first.width), 1) + 1,) * 2, np.uint8)
     nearby = np.array([cv2.dilate(_plane(picture), reach) for picture in pictures])
     misfit = np.median([np.median(np.abs(_plane(picture) - plane)) for picture in pictures])
     step = 0 if first.pixels.dtype == np.float32 else 1  # of the pixels' own rounding

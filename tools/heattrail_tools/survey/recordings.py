@@ -9,21 +9,31 @@ from typing import Any
 import numpy as np
 
 from heattrail import Frame, InputError
-from heattrail.arrays import Array
 from heattrail_drivers import Source, open_source
-from heattrail_drivers.calibrating import UnusableOptions
-from heattrail_tools.survey.faults import noting_faults
+from heattrail_drivers.calibrating import ImpossibleScene, UnusableOptions
+from heattrail_tools.survey.faults import legible, noting_faults
 from heattrail_tools.survey.finding import Found
-from heattrail_tools.survey.settings import Settings
 
 GLIMPSE_SIDE = 24  # pixels sampled each way: enough for a median
+_TEMPERATURE_OPTIONS = ("scale", "offset_c", "unit")
+
+
+@dataclass(frozen=True, slots=True)
+class SurveySettings:
+    """The choices that decide what is seen in a recording."""
+
+    detector: str
+    detector_options: dict[str, Any]
+    source_options: dict[str, Any]
+    every_s: float | None = None  # None looks at every frame
+    min_score: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Glimpse:
     time_s: float
     recorded_at: datetime | None
-    levels: Array
+    levels: list[float]
 
 
 @dataclass(slots=True)
@@ -31,26 +41,31 @@ class Recording:
     """Without `first`, it cannot be surveyed. Without `last`, no other file can continue it."""
 
     found: Found
-    options: dict[str, Any] = field(default_factory=dict)
+    options: list[str] = field(default_factory=list)  # the source options that suit it
+    notes: list[str] = field(default_factory=list)  # why one of the others does not
     frames: int = 0
     fps: float = 1.0
     fps_is_assumed: bool = False
-    kind: tuple[object, ...] = ()
+    kind: str = ""  # of its frames and camera
     first: Glimpse | None = None
     last: Glimpse | None = None
     flicker: float = 0.0  # the usual change of a pixel between its last two frames
     faults: list[str] = field(default_factory=list)
+
+    def open(self, settings: SurveySettings) -> Source:
+        options = {name: settings.source_options[name] for name in self.options}
+        return open_source(self.found.path, **options)
 
     @property
     def duration_s(self) -> float:
         return self.last.time_s + 1 / self.fps if self.last else self.frames / self.fps
 
 
-def examine(found: Found, settings: Settings) -> Recording:
+def examine(found: Found, settings: SurveySettings) -> Recording:
     recording = Recording(found)
     with noting_faults() as faults:
-        recording.options = _suitable(found, settings.source_options)
-        with open_source(found.path, **recording.options) as source:
+        recording.options = list(_suitable(recording, settings.source_options))
+        with recording.open(settings) as source:
             limits = {"min_temp_c", "max_temp_c"} & set(settings.detector_options)
             if limits and not source.info.radiometric:
                 raise InputError(
@@ -66,7 +81,7 @@ def _measure(recording: Recording, source: Source) -> None:
     frame, info = next(iter(source)), source.info
     recording.first, recording.fps = _glimpse(frame), info.fps
     recording.fps_is_assumed = info.fps_is_assumed
-    recording.kind = (frame.pixels.shape, frame.pixels.dtype.name, info.radiometric, info.camera)
+    recording.kind = ascii([frame.pixels.shape, frame.pixels.dtype, info.radiometric, info.camera])
     try:
         recording.frames = source.count_frames() or 0
     except InputError:
@@ -75,33 +90,39 @@ def _measure(recording: Recording, source: Source) -> None:
         raise
     if ending := [_glimpse(shot.decode()) for shot in source.shots(max(recording.frames - 2, 0))]:
         recording.last = ending[-1]
-        recording.flicker = float(np.median(np.abs(ending[-1].levels - ending[0].levels)))
+        change = np.subtract(ending[-1].levels, ending[0].levels)
+        recording.flicker = float(np.median(np.abs(change)))
 
 
 def _glimpse(frame: Frame) -> Glimpse:
     down, across = (max(side // GLIMPSE_SIDE, 1) for side in (frame.height, frame.width))
     levels = frame.levels((slice(None, None, down), slice(None, None, across)))
-    return Glimpse(frame.time_s, frame.recorded_at, np.nan_to_num(levels))
+    return Glimpse(frame.time_s, frame.recorded_at, np.nan_to_num(levels).ravel().tolist())
 
 
-def _suitable(found: Found, given: dict[str, Any]) -> dict[str, Any]:
+def _suitable(recording: Recording, given: dict[str, Any]) -> dict[str, Any]:
     """What is said of a whole folder must not overrule a file's own units or times."""
     if not given:
         return {}
-    options, frame = _accepted(found, _without(given, "scale", "unit", "fps"))
+    options, frame = _accepted(recording, _without(given, *_TEMPERATURE_OPTIONS, "fps"))
     if frame.calibration is None:
-        options, frame = _accepted(found, _without(given, "fps"))
+        options, frame = _accepted(recording, _without(given, "fps"))
     if "fps" in given and frame.recorded_at is None:
         options["fps"] = given["fps"]
     return options
 
 
-def _accepted(found: Found, options: dict[str, Any]) -> tuple[dict[str, Any], Frame]:
+def _accepted(recording: Recording, options: dict[str, Any]) -> tuple[dict[str, Any], Frame]:
     try:
-        with open_source(found.path, **options) as source:
+        with open_source(recording.found.path, **options) as source:
             return options, next(iter(source))
     except UnusableOptions as error:
-        return _accepted(found, _without(options, *error.names))
+        names = list(error.names)
+        if isinstance(error, ImpossibleScene):
+            recording.notes.append(legible(f"Left without temperatures: {error}"))
+        if "scale" in names:
+            names = [*names, "offset_c"]
+        return _accepted(recording, _without(options, *names))
 
 
 def _without(options: dict[str, Any], *names: str) -> dict[str, Any]:

@@ -1,115 +1,132 @@
 """Keeping every core at work on pieces, although each may depend on the one before.
 
-A piece starts afresh if nothing is in view where the one before ends, and otherwise goes on from
-that one's detector and tracks. Spare cores start pieces afresh on the chance, and such a result is
-thrown away if the chance fails. So no track is ever cut, and the cores do not affect the result.
+A run starts afresh on one piece, and goes on into the next for as long as something is in view
+where a piece ends. Spare cores start runs further on, in case the view proves empty there; such a
+run is thrown away if it does not. So no track is ever cut, and the cores do not affect the result.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from heattrail_tools.survey.settings import Settings
+from heattrail_tools.survey.recordings import SurveySettings
 from heattrail_tools.survey.sittings import Piece
-from heattrail_tools.survey.state import State, digest
+from heattrail_tools.survey.state import WorkCache, digest
 from heattrail_tools.survey.visits import Visit
-from heattrail_tools.survey.watching import Outcome, watch
+from heattrail_tools.survey.watching import Outcome, Watcher
 from heattrail_tools.survey.workers import CRASHED, Workers
 
 LOOK_AHEAD = 3  # pieces for each worker; more would pile up behind a view that is never empty
 
 
+@dataclass(frozen=True, slots=True)
+class _Run:
+    covers: str  # a digest of the pieces that it depends on
+    outcomes: list[Outcome]
+
+
 class Sitting:
     """The results so far of one row of pieces. `basis` is a digest of the settings."""
 
-    def __init__(self, pieces: list[Piece], basis: str, state: State) -> None:
-        self.pieces, self._basis, self._state = pieces, basis, state
-        self._done: list[tuple[str, Outcome]] = []
+    def __init__(self, pieces: list[Piece], basis: str, cache: WorkCache) -> None:
+        self.pieces, self._basis, self._cache = pieces, basis, cache
+        self._settled: list[Outcome] = []
+        self._running: dict[int, list[Outcome]] = {}  # by the piece that each began on
+        self._runs: dict[int, _Run] = {}  # likewise; those that were finished in this survey
 
     @property
-    def position(self) -> int:
-        return len(self._done)
+    def progress(self) -> int:
+        """How many pieces have their final result."""
+        return len(self._settled) + len(self._running.get(len(self._settled), ()))
 
     @property
     def is_done(self) -> bool:
-        return self.position == len(self.pieces)
+        return len(self._settled) == len(self.pieces)
 
     @property
     def tracks(self) -> list[Visit]:
-        ended = [visit for _, outcome in self._done for visit in outcome.ended]
-        return ended + self._done[-1][1].unfinished
+        ended = [visit for outcome in self._settled for visit in outcome.ended]
+        return ended + self._settled[-1].unfinished
 
     @property
     def faults(self) -> dict[Path, list[str]]:
         found: defaultdict[Path, list[str]] = defaultdict(list)
-        for piece, (_, outcome) in zip(self.pieces, self._done, strict=True):
+        for piece, outcome in zip(self.pieces, self._settled, strict=True):
             found[piece.recording.found.path] += outcome.faults
         return found
 
-    def advance(self) -> None:
-        """Take in the results that are there, as far as the next piece could go on from them."""
-        begun = self.position
-        while not self.is_done and (outcome := self._state.get(key := self.key(self.position))):
-            self._done.append((key, outcome))
-        while not self.is_done and (busy := self._busy_key()) and not self._state.carried(busy):
-            self._done.pop()
-        for index in range(max(begun - 1, 0), self.position - 1):
-            self._state.drop_carried(self._done[index][0])
-            self._state.drop_carried(self._key(index, None))
+    def settle(self) -> None:
+        """Take in the finished runs that follow on from those before."""
+        while not self.is_done and (run := self._finished(len(self._settled))):
+            self._settled += run.outcomes
 
-    def key(self, index: int) -> str:
-        return self._key(index, self._busy_key() if index == self.position else None)
+    def start(self, ahead: int, settings: SurveySettings, workers: Workers) -> None:
+        """Start a run so many pieces beyond the last result, if none has been made there."""
+        first = self.progress + ahead
+        if first >= len(self.pieces) or first in self._running or not self._may_count(first):
+            return
+        if not self._finished(first):
+            self._running[first] = []
+            watcher = Watcher(settings, self.pieces[first - 1] if first else None)
+            workers.start((self, first), watcher, self.pieces[first])
 
-    def job(self, index: int, settings: Settings) -> Callable[[], object]:
-        busy_key = self._busy_key() if index == self.position else None
-        carried = self._state.carried(busy_key) if busy_key else None
-        before = self.pieces[index - 1] if index else None
-        return partial(watch, settings, self.pieces[index], before, carried)
+    def take(self, first: int, outcome: Outcome | None, workers: Workers) -> None:
+        """The next result of the run that began on `first`; None if its process died."""
+        outcomes = self._running[first]
+        # The tracks that went into a crashed piece end where it began.
+        outcome = outcome or Outcome(outcomes[-1].unfinished if outcomes else [], faults=[CRASHED])
+        outcomes.append(outcome)
+        following = first + len(outcomes)
+        if not outcome.is_busy or following == len(self.pieces):
+            run = self._runs[first] = _Run(self._covers(first, outcomes), outcomes)
+            self._cache.put(self._key(first), run, retry=any(one.faults for one in outcomes))
+        elif self._may_count(first):
+            workers.call_again((self, first), self.pieces[following])
+            return
+        del self._running[first]
 
-    def crashed(self, index: int) -> Outcome:
-        """The tracks that went into the piece end where it began."""
-        goes_on = 0 < index == self.position
-        return Outcome(self._done[-1][1].unfinished if goes_on else [], faults=[CRASHED])
+    def _may_count(self, first: int) -> bool:
+        """False once the piece before it is known to end with something in view."""
+        return first == len(self._settled) or first > self.progress
 
-    def _busy_key(self) -> str | None:
-        return self._done[-1][0] if self._done and self._done[-1][1].is_busy else None
+    def _finished(self, first: int) -> _Run | None:
+        run = self._runs.get(first) or self._cache.get(self._key(first), _Run)
+        return run if run and run.covers == self._covers(first, run.outcomes) else None
 
-    def _key(self, index: int, busy_key: str | None) -> str:
-        read = self.pieces[max(index - 1, 0) : index + 1]
-        spans = [(piece.recording.found, piece.start, piece.stop, piece.offset_s) for piece in read]
-        # A piece that is tried again after a fault may end otherwise.
-        return digest(self._basis, spans, busy_key and (busy_key, self._done[-1][1].faults))
+    def _key(self, first: int) -> str:
+        return self._digest(first, first + 1)
+
+    def _covers(self, first: int, outcomes: list[Outcome]) -> str:
+        # A run that ended busy is no longer whole if a file has been added after it.
+        return self._digest(first, first + len(outcomes) + outcomes[-1].is_busy)
+
+    def _digest(self, first: int, stop: int) -> str:
+        read = self.pieces[max(first - 1, 0) : stop]
+        return digest(self._basis, [(p.recording.found, p.start, p.stop, p.offset_s) for p in read])
 
 
 def work_through(
-    sittings: list[Sitting], settings: Settings, state: State, workers: Workers
+    sittings: list[Sitting], settings: SurveySettings, workers: Workers
 ) -> Iterator[None]:
-    """Yields once for each piece that is settled."""
+    """Yields once for each piece that has its final result."""
     waiting = deque(sorted(sittings, key=lambda sitting: -len(sitting.pieces)))
-    active: list[Sitting] = []
-    started: dict[str, tuple[Sitting, int]] = {}
+    active: dict[Sitting, int] = {}  # with the progress that has been told
     while waiting or active:
         while waiting and len(active) < workers.count:
-            active.append(waiting.popleft())
-        for sitting in active:
-            begun = sitting.position
-            sitting.advance()
-            yield from [None] * (sitting.position - begun)
+            active[waiting.popleft()] = 0
+        for sitting, told in active.items():
+            sitting.settle()
+            active[sitting] = sitting.progress
+            yield from [None] * (sitting.progress - told)
         if any(sitting.is_done for sitting in active):
-            active = [sitting for sitting in active if not sitting.is_done]
+            active = {sitting: told for sitting, told in active.items() if not sitting.is_done}
             continue
         for ahead in range(LOOK_AHEAD * workers.count):
             for sitting in active:
-                if workers.is_full or (index := sitting.position + ahead) >= len(sitting.pieces):
-                    continue
-                key = sitting.key(index)
-                if key not in started and not (ahead and state.get(key)):
-                    started[key] = sitting, index
-                    workers.start(key, sitting.job(index, settings))
-        key, result = workers.finish()
-        sitting, index = started.pop(key)
-        outcome, carried = result or (sitting.crashed(index), None)
-        state.put(key, outcome, carried, retry=bool(outcome.faults))
+                if not workers.is_full:
+                    sitting.start(ahead, settings, workers)
+        (sitting, first), outcome = workers.finish()
+        sitting.take(first, outcome, workers)

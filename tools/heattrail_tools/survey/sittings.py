@@ -11,6 +11,7 @@ from itertools import pairwise, takewhile
 
 import numpy as np
 
+from heattrail_drivers.clock_names import successive
 from heattrail_tools.survey.recordings import Recording
 
 PIECE_S = 120.0  # long beside a lead-in, and little to lose to a crash
@@ -33,7 +34,8 @@ class Piece:
 
 def sittings(recordings: Sequence[Recording], *, join: bool) -> list[list[Piece]]:
     """The cuts depend on the files alone, and so results do not depend on the number of cores."""
-    links = [*_by_clock(recordings), *_by_number(recordings)] if join else []
+    ways = (_by_clock, _by_clock_in_name, _by_number) if join else ()
+    links = [link for way in ways for link in way(recordings)]
 
     def shared_name(link: tuple[int, int, float]) -> int:
         one, other = (str(recordings[index].found.path) for index in link[:2])
@@ -41,9 +43,16 @@ def sittings(recordings: Sequence[Recording], *, join: bool) -> list[list[Piece]
 
     following: dict[int, tuple[int, float]] = {}
     continuations = set()
+
+    def leads(start: int, end: int) -> bool:
+        """Names and clocks may disagree, and a ring of files would have no first."""
+        while start != end and start in following:
+            start = following[start][0]
+        return start == end
+
     # Two cameras may change files at the same moment.
     for one, other, gap_s in sorted(links, key=lambda link: (-shared_name(link), link[2])):
-        if one not in following and other not in continuations:
+        if one not in following and other not in continuations and not leads(other, one):
             following[one] = other, gap_s
             continuations.add(other)
     found = []
@@ -91,6 +100,18 @@ def _by_clock(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float
                 yield index, later, max(begun_s[later] - end_s, period_s)
 
 
+def _by_clock_in_name(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float]]:
+    for index, later, apart_s in successive([recording.found.path for recording in recordings]):
+        one, other = recordings[index], recordings[later]
+        if not (one.last and other.first) or (one.last.recorded_at and other.first.recorded_at):
+            continue
+        gap_s, period_s = apart_s - one.last.time_s, 1 / one.fps
+        follows = -CLOCK_SLACK_S <= gap_s <= period_s + LONGEST_BREAK_S
+        if follows and one.kind == other.kind and _matches(one, other, loosely=True):
+            # Names state whole seconds, so a smaller gap is their rounding.
+            yield index, later, gap_s if gap_s > period_s + CLOCK_SLACK_S else period_s
+
+
 def _by_number(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float]]:
     numbered = []
     for index, recording in enumerate(recordings):
@@ -112,7 +133,7 @@ def _matches(one: Recording, other: Recording, *, loosely: bool) -> bool:
     """Whether one ends with the picture that the other begins with; `loosely`, at any level."""
     if not (one.last and other.first):
         return False
-    before, after = one.last.levels, other.first.levels
+    before, after = np.array(one.last.levels), np.array(other.first.levels)
     change = after - before
     allowed = FLICKERS * one.flicker
     contrast = np.median(np.abs(before - np.median(before)))

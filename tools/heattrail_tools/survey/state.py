@@ -4,21 +4,24 @@ from __future__ import annotations
 
 import hashlib
 import os
-import pickle
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
+import numpy as np
 import platformdirs
 
 from heattrail import InputError
 
-VERSION = 1  # of the table and of what is pickled in it
+VERSION = 2  # of the table and of the results in it
 
-_TABLE = "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, result, carried, retry)"
+_TABLE = "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, result, retry)"
+
+Result = TypeVar("Result")
 
 
 def digest(*parts: object) -> str:
@@ -34,29 +37,26 @@ def stamp(path: Path) -> tuple[str, int, int, int]:
     return os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-class State:
+class WorkCache:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._wanted: set[str] = set()
         database.execute(_TABLE)
         database.execute("DELETE FROM work WHERE retry")
 
-    def get(self, key: str) -> Any:
+    def get(self, key: str, kind: type[Result]) -> Result | None:
         self._wanted.add(key)
         row = self._database.execute("SELECT result FROM work WHERE key = ?", [key]).fetchone()
-        return row and pickle.loads(row[0])
+        try:
+            return msgspec.msgpack.decode(row[0], type=kind, dec_hook=_path) if row else None
+        except msgspec.DecodeError:  # the work is simply done again
+            return None
 
-    def carried(self, key: str) -> bytes | None:
-        row = self._database.execute("SELECT carried FROM work WHERE key = ?", [key]).fetchone()
-        return row[0] if row else None
-
-    def put(self, key: str, result: object, carried: bytes | None = None, *, retry: bool) -> None:
+    def put(self, key: str, result: object, *, retry: bool) -> None:
         """`retry` is for work that met a fault, which a loose cable may have caused."""
-        row = key, pickle.dumps(result), carried, retry
-        self._database.execute("REPLACE INTO work VALUES (?, ?, ?, ?)", row)
-
-    def drop_carried(self, key: str) -> None:
-        self._database.execute("UPDATE work SET carried = NULL WHERE key = ?", [key])
+        self._wanted.add(key)
+        row = key, msgspec.msgpack.encode(result, enc_hook=_plain), retry
+        self._database.execute("REPLACE INTO work VALUES (?, ?, ?)", row)
 
     def drop_unwanted(self) -> None:
         """That of other options, and of files that have changed or gone."""
@@ -65,9 +65,18 @@ class State:
         self._database.executemany("DELETE FROM work WHERE key = ?", stale)
 
 
+def _plain(value: Any) -> object:
+    """A path is stored as bytes, since a file's name need not be text."""
+    return value.item() if isinstance(value, np.generic) else os.fsencode(value)
+
+
+def _path(_: type, name: Any) -> Path:
+    return Path(os.fsdecode(name))
+
+
 @contextmanager
-def open_state(table: Path | None) -> Iterator[State]:
-    """In the user's own cache, since a pickle in a shared data folder could hold anything."""
+def open_cache(table: Path | None) -> Iterator[WorkCache]:
+    """In the user's own cache, since SQLite's locks fail on the network shares that hold data."""
     path = ":memory:"
     if table is not None:
         folder = platformdirs.user_cache_path("heattrail") / "survey"
@@ -80,7 +89,7 @@ def open_state(table: Path | None) -> Iterator[State]:
             database.execute("PRAGMA auto_vacuum = FULL")
             database.execute("PRAGMA journal_mode = WAL")
             database.execute("PRAGMA synchronous = NORMAL")
-            yield State(database)
+            yield WorkCache(database)
     except sqlite3.Error as error:
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise InputError(f"Another survey is writing {table}. Name another file.") from None

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
-from heattrail import Box, Frame
-from heattrail.target_temperature import target_temperatures_c
+from heattrail import Box, Frame, Track
 from heattrail_tools.survey.thumbnails import thumbnail
 
 # A move counts once it passes both: legs, tails and noise shift a box's centre by less.
@@ -66,12 +65,14 @@ class Visit:
         elif away_px > out_px:
             self.turn_px = here
 
-    def look_at(self, frame: Frame, box: Box, score: float) -> None:
-        if temps_c := target_temperatures_c(frame, box):
-            self.temp_sum_c, self.temp_count = self.temp_sum_c + temps_c[0], self.temp_count + 1
-            self.temp_max_c = max(self.temp_max_c, temps_c[1])
+    def look_at(self, frame: Frame, track: Track) -> None:
+        box, self.label = track.box, track.label or self.label
+        if track.temp_mean_c is not None and track.temp_max_c is not None:
+            self.temp_sum_c += track.temp_mean_c
+            self.temp_count += 1
+            self.temp_max_c = max(self.temp_max_c, track.temp_max_c)
         margin_px = min(box.x, box.y, frame.width - box.x - box.w, frame.height - box.y - box.h)
-        merit = box.area * score * (1 if margin_px >= 1 else EDGE_MERIT)
+        merit = box.area * track.score * (1 if margin_px >= 1 else EDGE_MERIT)
         if merit > BETTER_VIEW * self.merit:
             self.merit, self.jpeg = merit, thumbnail(frame, box)
 
@@ -81,6 +82,7 @@ class Visit:
             self.strides_px += math.dist(self.last.box.centre, later.first.box.centre)
         self.last, self.anchor_px, self.turn_px = later.last, later.anchor_px, later.turn_px
         self.velocity_px_s, self.side_px = later.velocity_px_s, max(self.side_px, later.side_px)
+        self.label = self.label or later.label
         self.temp_sum_c += later.temp_sum_c
         self.temp_count += later.temp_count
         self.temp_max_c = max(self.temp_max_c, later.temp_max_c)
@@ -94,7 +96,7 @@ def merged(tracks: Iterable[Visit], gap_s: float) -> list[Visit]:
     for track in sorted(tracks, key=lambda track: (track.first.sitting_s, *track.first.box)):
         now_s = track.first.sitting_s
         recent = [visit for visit in recent if now_s - visit.last.sitting_s <= gap_s]
-        gone = [v for v in recent if v.last.sitting_s < now_s and v.label == track.label]
+        gone = [v for v in recent if v.last.sitting_s < now_s and _may_be_alike(v, track)]
         nearest = min(gone, key=lambda visit: _miss(visit, track), default=None)
         if nearest and _miss(nearest, track) <= 1:
             nearest.absorb(track)
@@ -102,6 +104,10 @@ def merged(tracks: Iterable[Visit], gap_s: float) -> list[Visit]:
             visits.append(track)
             recent.append(track)
     return visits
+
+
+def _may_be_alike(one: Visit, other: Visit) -> bool:
+    return one.label == other.label or None in (one.label, other.label)
 
 
 def _miss(visit: Visit, track: Visit) -> float:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import copyreg
 import itertools
 import math
-import pickle
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
-from heattrail import Frame, InputError
+from heattrail import Box, Engine, Frame, InputError, State, TrackEvent
 from heattrail.detection import Detector
-from heattrail.detection.choice import association_for, open_detector
-from heattrail_drivers import open_source
-from heattrail_tools.survey.faults import Faults, noting_faults
+from heattrail.detection.choice import open_detector
+from heattrail.frame import Moment
+from heattrail_tools.survey.faults import Faults, legible, noting_faults
 from heattrail_tools.survey.opening import emptied
-from heattrail_tools.survey.settings import Settings
+from heattrail_tools.survey.recordings import SurveySettings
 from heattrail_tools.survey.sittings import Piece
 from heattrail_tools.survey.visits import Mark, Visit
 
@@ -24,9 +23,8 @@ LEAD_IN_EVERY_S = 0.2, 1.0  # it learns no faster, and no more from a longer wai
 STIR_EVERY_S = 0.2  # a faint body is sure only once it has been seen to travel
 OPENING_S, OPENING_FRAMES = 120.0, 16  # searched for the ground behind what is there at first
 SAME_TIME_S = 1e-6
-
-# An associator holds a counter, which Python 3.14 no longer pickles by itself.
-copyreg.pickle(itertools.count, lambda counter: (itertools.count, (next(counter),)))
+LEARNING_DETECTORS = ("warm", "thermal")  # they keep a background
+RECENT_FRAMES = 600  # more than a target takes to be confirmed
 
 _networks: dict[str, Detector] = {}  # loaded once in each worker
 
@@ -39,114 +37,123 @@ class Outcome:
     faults: list[str] = field(default_factory=list)
 
 
-class _Watcher:
-    """All that passes from one piece to the next."""
+class Watcher:
+    """Call it with one piece after another. `before` is the piece before the first."""
 
-    def __init__(self, settings: Settings) -> None:
-        self.associator = association_for(settings.detector)._linker
-        self.warm = None
-        if settings.detector == "warm":
-            self.warm = open_detector("warm", **settings.detector_options)
-        self._visits: dict[int, Visit] = {}  # from first sight, before a target is confirmed
-        self._confirmed: set[int] = set()
-        self._every_s, self._stirs = settings.every_s or 0.0, False
+    def __init__(self, settings: SurveySettings, before: Piece | None) -> None:
+        self._settings, self._before = settings, before
+        self._engine: Engine | None = None  # made in the process that does the work
+        self._visits: dict[int, Visit] = {}
+        self._recent: deque[tuple[Piece, Moment]] = deque(maxlen=RECENT_FRAMES)
+        self._stirs = False
 
-    def every_s(self) -> float:
+    def __call__(self, piece: Piece) -> Outcome:
+        engine = self._engine = self._engine or self._start(piece)
+        outcome = Outcome()
+        with noting_faults() as faults:
+            for frame in self._frames(piece, lambda: self._every_s(engine), faults):
+                outcome.ended += self._see(engine, frame, piece)
+        outcome.faults = [fault for fault in faults if fault not in piece.recording.faults]
+        outcome.unfinished = list(self._visits.values())
+        outcome.is_busy = not engine.associator.is_idle
+        return outcome
+
+    def _start(self, piece: Piece) -> Engine:
+        detector = _detector(self._settings)
+        if self._settings.detector in LEARNING_DETECTORS:
+            with noting_faults() as faults:  # these frames' faults are told with their own piece
+                for frame in self._lead_in(piece, faults):
+                    detector.detect(frame)
+        return Engine(detector, min_score=self._settings.min_score)
+
+    def _every_s(self, engine: Engine) -> float:
         """Only an empty view is skimmed: a body that leaps between frames cannot be followed."""
-        if self.associator.targets:
-            return 0.0
-        return min(self._every_s, STIR_EVERY_S) if self._stirs else self._every_s
+        every_s = (self._settings.every_s or 0.0) if engine.associator.is_idle else 0.0
+        return min(every_s, STIR_EVERY_S) if self._stirs else every_s
 
-    @property
-    def unfinished(self) -> list[Visit]:
-        return [self._visits[key] for key in sorted(self._confirmed)]
-
-    def see(self, frame: Frame, piece: Piece, detector: Detector) -> list[Visit]:
+    def _see(self, engine: Engine, frame: Frame, piece: Piece) -> list[Visit]:
         """Returns the tracks that have now ended."""
-        file, time_s = str(piece.recording.found.path), frame.time_s
-        detections = detector.detect(frame)
-        self._stirs = bool(detections)
-        self.associator.update(time_s, detections, frame)
-        targets = {target.key: target for target in self.associator.targets}
-        for key, target in targets.items():
-            if target.confirmed:
-                self._confirmed.add(key)
-            if target.seen_s < time_s - SAME_TIME_S:
-                continue
-            box = target.box
-            mark = Mark(file, time_s - piece.offset_s, time_s, frame.recorded_at, box)
-            if key not in self._visits:
-                self._visits[key] = Visit(mark, mark, target.label, frame.width, box.centre)
-            self._visits[key].reach(mark, target.centre.velocity)
-            if not target.misses:  # else it shares its blob with another
-                self._visits[key].look_at(frame, box, target.score)
-        ended = [self._visits[key] for key in sorted(self._confirmed - targets.keys())]
-        self._confirmed &= targets.keys()
-        self._visits = {key: visit for key, visit in self._visits.items() if key in targets}
+        step, ended = engine.step(frame), []
+        self._recent.append((piece, step.moment))
+        if step.detections is not None:
+            self._stirs = bool(step.detections)
+        for event in step.events:
+            if isinstance(event, TrackEvent) and event.type == "track.started":
+                self._visits[event.track.id] = self._begin(event, frame)
+            elif isinstance(event, TrackEvent) and event.type == "track.ended":
+                ended.append(self._visits.pop(event.track.id))
+        for track in step.tracks:
+            if track.state is State.TRACKING:
+                visit = self._visits[track.id]
+                visit.reach(self._mark(frame.time_s, track.box), track.velocity_px_s)
+                visit.look_at(frame, track)
         return ended
 
+    def _begin(self, started: TrackEvent, frame: Frame) -> Visit:
+        """From first sight, before the target was confirmed."""
+        sightings = started.path or [(frame.time_s, started.track.box)]
+        first, *later = (self._mark(*sighting) for sighting in sightings)
+        visit = Visit(first, first, None, frame.width, first.box.centre)
+        for mark in later:
+            visit.reach(mark, started.track.velocity_px_s)
+        return visit
 
-def watch(
-    settings: Settings, piece: Piece, before: Piece | None, carried: bytes | None
-) -> tuple[Outcome, bytes | None]:
-    """Goes on from `carried`, or else starts afresh. Also returns what the next goes on from."""
-    watcher: _Watcher = pickle.loads(carried) if carried else _Watcher(settings)
-    detector, outcome = watcher.warm or _network(settings), Outcome()
-    if watcher.warm and not carried:
-        with noting_faults() as faults:  # these frames' faults are reported with their own piece
-            every_s = settings.every_s or 0
-            for frame in _lead_in(before, every_s, faults) if before else _opening(piece, faults):
-                detector.detect(frame)
-    with noting_faults() as faults:
-        for frame in _frames(piece, watcher.every_s, faults):
-            outcome.ended += watcher.see(frame, piece, detector)
-    outcome.faults = [fault for fault in faults if fault not in piece.recording.faults]
-    outcome.unfinished, outcome.is_busy = watcher.unfinished, bool(watcher.associator.targets)
-    return outcome, pickle.dumps(watcher) if outcome.is_busy else None
+    def _mark(self, time_s: float, box: Box) -> Mark:
+        earlier = (seen for seen in reversed(self._recent) if seen[1].time_s < time_s + SAME_TIME_S)
+        piece, moment = next(earlier, self._recent[0])
+        file, time_s = legible(str(piece.recording.found.path)), moment.time_s
+        return Mark(file, time_s - piece.offset_s, time_s, moment.recorded_at, box)
+
+    def _lead_in(self, piece: Piece, faults: Faults) -> Iterator[Frame]:
+        """The empty frames that end the piece before, to learn the background from."""
+        if (before := self._before) is None:
+            return self._opening(piece, faults)
+        stop = before.stop or before.recording.frames
+        start = max(stop - math.ceil(LEAD_IN_S * before.recording.fps), 0)
+        least_s, most_s = LEAD_IN_EVERY_S
+        every_s = min(max(self._settings.every_s or 0, least_s), most_s)
+        return self._frames(replace(before, start=start), lambda: every_s, faults)
+
+    def _opening(self, piece: Piece, faults: Faults) -> Iterator[Frame]:
+        """A sitting has no frames before it, so an empty one is made if an animal is in view."""
+        recording = piece.recording
+        span_s = min(recording.duration_s, OPENING_S)
+        # From the second frame, whose noise differs from that of the first.
+        stretch = replace(piece, start=1, stop=math.ceil(span_s * recording.fps))
+        frames = self._frames(stretch, lambda: span_s / OPENING_FRAMES, faults)
+        samples = list(itertools.islice(frames, OPENING_FRAMES + 1))
+        if samples and (empty := emptied(samples[0], samples[1:])):
+            yield replace(empty, time_s=-empty.time_s)
+
+    def _frames(
+        self, piece: Piece, every_s: Callable[[], float], faults: Faults
+    ) -> Iterator[Frame]:
+        """On the sitting's time: the first in each period of `every_s`, less the damaged ones."""
+        last_s = None
+        with piece.recording.open(self._settings) as source:
+            for shot in source.shots(piece.start):
+                if piece.stop is not None and shot.index >= piece.stop:
+                    return
+                time_s = shot.time_s + piece.offset_s
+                if (period_s := every_s()) and last_s is not None:
+                    then, now = ((t + SAME_TIME_S) // period_s for t in (last_s, time_s))
+                    if then == now:
+                        continue
+                try:
+                    frame = shot.decode()
+                except InputError as error:
+                    faults.note(str(error))
+                else:
+                    last_s = time_s
+                    yield replace(frame, time_s=time_s)
 
 
-def _network(settings: Settings) -> Detector:
+def _detector(settings: SurveySettings) -> Detector:
+    """One that has seen nothing."""
+    if settings.detector == "warm":
+        return open_detector("warm", **settings.detector_options)
     if (key := repr(settings)) not in _networks:
         _networks[key] = open_detector(settings.detector, threads=1, **settings.detector_options)
+    if reset := getattr(_networks[key], "reset", None):
+        reset()
     return _networks[key]
-
-
-def _lead_in(before: Piece, every_s: float, faults: Faults) -> Iterator[Frame]:
-    """The empty frames that end the piece before, for `warm` to learn from."""
-    stop = before.stop or before.recording.frames
-    start = max(stop - math.ceil(LEAD_IN_S * before.recording.fps), 0)
-    least_s, most_s = LEAD_IN_EVERY_S
-    return _frames(replace(before, start=start), lambda: min(max(every_s, least_s), most_s), faults)
-
-
-def _opening(piece: Piece, faults: Faults) -> list[Frame]:
-    """A sitting has no frames before it, so an empty one is made if an animal is in its first."""
-    recording = piece.recording
-    span_s = min(recording.duration_s, OPENING_S)
-    # From the second frame, whose noise differs from that of the first.
-    stretch = replace(piece, start=1, stop=math.ceil(span_s * recording.fps))
-    frames = _frames(stretch, lambda: span_s / OPENING_FRAMES, faults)
-    samples = list(itertools.islice(frames, OPENING_FRAMES + 1))
-    empty = emptied(samples[0], samples[1:]) if samples else None
-    return [replace(empty, time_s=-empty.time_s)] if empty else []
-
-
-def _frames(piece: Piece, every_s: Callable[[], float], faults: Faults) -> Iterator[Frame]:
-    """On the sitting's time: the first in each period of `every_s`, less those that are damaged."""
-    last_s = None
-    with open_source(piece.recording.found.path, **piece.recording.options) as source:
-        for shot in source.shots(piece.start):
-            if piece.stop is not None and shot.index >= piece.stop:
-                return
-            time_s = shot.time_s + piece.offset_s
-            if (period_s := every_s()) and last_s is not None:
-                then, now = ((t + SAME_TIME_S) // period_s for t in (last_s, time_s))
-                if then == now:
-                    continue
-            try:
-                frame = shot.decode()
-            except InputError as error:
-                faults.note(str(error))
-            else:
-                last_s = time_s
-                yield replace(frame, time_s=time_s)

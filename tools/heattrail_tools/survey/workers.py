@@ -27,27 +27,29 @@ class Workers:
     def __init__(self, count: int) -> None:
         self.count = count
         self._processes: dict[Connection, BaseProcess] = {}
-        self._busy: dict[Connection, str] = {}
+        self._busy: dict[Connection, Any] = {}  # with the key of its job
+        self._last_done: Connection | None = None
 
     @property
     def is_full(self) -> bool:
         return len(self._busy) >= self.count
 
     @property
-    def keys(self) -> set[str]:
-        """Those of the jobs in hand."""
-        return set(self._busy.values())
+    def is_idle(self) -> bool:
+        return not self._busy
 
-    def start(self, key: str, job: Callable[[], object]) -> None:
+    def start(self, key: Any, job: Callable[..., object], *arguments: object) -> None:
         idle = (pipe for pipe in self._processes if pipe not in self._busy)
-        pipe = next(idle, None) or self._spawn()
-        self._busy[pipe] = key
-        with suppress(ConnectionError):  # `finish` finds that it has died
-            pipe.send(job)
+        self._send(next(idle, None) or self._spawn(), key, job, arguments)
 
-    def finish(self) -> tuple[str, Any]:
+    def call_again(self, key: Any, *arguments: object) -> None:
+        """The job that `finish` has just answered for, with all that it has kept in its process."""
+        assert self._last_done is not None
+        self._send(self._last_done, key, None, arguments)
+
+    def finish(self) -> tuple[Any, Any]:
         """Waits for any job. Returns its key, and its result or None if its process died."""
-        pipe = cast(Connection, wait(list(self._busy))[0])
+        pipe = self._last_done = cast(Connection, wait(list(self._busy))[0])
         key = self._busy.pop(pipe)
         try:
             result = pipe.recv()
@@ -61,6 +63,11 @@ class Workers:
     def close(self) -> None:
         for pipe in list(self._processes):
             self._end(pipe)
+
+    def _send(self, pipe: Connection, key: Any, job: object, arguments: object) -> None:
+        self._busy[pipe] = key
+        with suppress(ConnectionError):  # `finish` finds that it has died
+            pipe.send((job, arguments))
 
     def _spawn(self) -> Connection:
         ours, theirs = multiprocessing.Pipe()
@@ -81,11 +88,13 @@ def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command to answer
     threading.Thread(target=_end_with_parent, daemon=True).start()
     cv2.setNumThreads(1)
+    job: Any = None
     with suppress(EOFError, ConnectionError):
         while True:
-            job = pipe.recv()
+            new_job, arguments = pipe.recv()
+            job = new_job or job
             try:
-                pipe.send(job())
+                pipe.send(job(*arguments))
             except InputError as error:
                 pipe.send(error)
 

@@ -6,7 +6,6 @@ import base64
 import csv
 import hashlib
 import json
-import os
 import re
 from importlib import resources
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 from heattrail_service.formats.files import replacing, text_output
 from heattrail_service.formats.messages import rfc3339, rounded
 from heattrail_service.formats.spreadsheet import as_text
+from heattrail_tools.survey.faults import legible
 from heattrail_tools.survey.finding import THUMBNAILS_SUFFIX
 from heattrail_tools.survey.job import Report
 from heattrail_tools.survey.visits import Visit
@@ -39,12 +39,6 @@ def summary(report: Report) -> str:
         f"{visits} visit{'s' * (visits != 1)} in {files} recording{'s' * (files != 1)}, "
         f"{minutes // 60}:{minutes % 60:02}:{seconds:02} in all."
     )
-
-
-def legible(text: str) -> str:
-    """Bytes of a name that are not UTF-8, and control characters, are spelled out."""
-    text = os.fsencode(text).decode(errors="backslashreplace")
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)
 
 
 def write_table(report: Report, path: Path | None, thumbnails: Path | None = None) -> None:
@@ -81,14 +75,14 @@ def _cells(number: int, visit: Visit) -> list[Cell]:
     first, last, count = visit.first, visit.last, visit.temp_count
     return [
         number,
-        *(legible(first.file), rounded(first.file_s, 2)),
-        *(legible(last.file), rounded(last.file_s, 2)),
+        *(first.file, rounded(first.file_s, 2)),
+        *(last.file, rounded(last.file_s, 2)),
         *(rfc3339(first.recorded_at), rfc3339(last.recorded_at)),
         rounded(visit.duration_s, 2),
         round(visit.path_px),
         rounded(visit.temp_sum_c / count if count else None, 2),
         rounded(visit.temp_max_c if count else None, 2),
-        visit.label,
+        visit.label and legible(visit.label),
     ]
 
 

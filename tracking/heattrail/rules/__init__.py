@@ -1,7 +1,5 @@
 """Lines, zones and temperature alarms: from tracks and frames to events."""
 
-from collections.abc import Iterable
-
 from heattrail.rules.inputs import RuleInputs
 from heattrail.rules.kinds import (
     Limits,
@@ -12,7 +10,6 @@ from heattrail.rules.kinds import (
     rule_from_fields,
 )
 from heattrail.rules.results import RuleEvent, RuleState, ZoneVisit
-from heattrail.rules.shapes import Size
 
 __all__ = [
     "Limits",
@@ -24,10 +21,5 @@ __all__ = [
     "TemperatureAlarm",
     "Zone",
     "ZoneVisit",
-    "check_source",
     "rule_from_fields",
 ]
-
-
-def check_source(rules: Iterable[Rule], radiometric: bool, size: Size | None = None) -> None:
-    RuleInputs(size, radiometric).check(rules)
