@@ -12,6 +12,25 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.stream }} on {{ $labels.instance }} has no frames"}
+      - alert: HeattrailStreamStalled
+        expr: heattrail_stream_state{state="stalled"} == 1
+        for: 30s
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.stream }} on {{ $labels.instance }} is silent, or repeats one frame"}
+      - alert: HeattrailRuleNotWatching
+        expr: heattrail_rule_watching == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.rule }} of {{ $labels.stream }} cannot raise an alarm"}
+      - alert: HeattrailEventsLost
+        expr: increase(heattrail_lost_events_total[1h]) > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} has lost events ({{ $labels.channel }}: {{ $labels.reason }})"}
+      - alert: HeattrailEventsWaiting
+        expr: min_over_time(heattrail_waiting_events[10m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Events on {{ $labels.instance }} wait for {{ $labels.channel }}"}
       - alert: HeattrailLensBlind
         expr: heattrail_blind == 1
         for: 5m
@@ -28,7 +47,7 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The tracks of {{ $labels.stream }} come late"}
       - alert: HeattrailRestarting
-        expr: increase(heattrail_restarts_total[1h]) > 5 and on (instance, stream) heattrail_stream_state{state="running"} == 1
+        expr: increase(heattrail_restarts_total[1h]) + increase(heattrail_reconnections_total[1h]) > 5 and on (instance, stream) heattrail_stream_state{state="running"} == 1
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.stream }} keeps dropping out"}
       - alert: HeattrailDegraded

@@ -10,7 +10,8 @@ from pathlib import Path
 
 STORE = "heattrail.db"
 # Without ids-are-stored, a restored service skips the IDs that were given out after the backup.
-LEFT_OUT = {STORE, f"{STORE}-wal", f"{STORE}-shm", "ids-are-stored", "lock"}
+# Without sessions, nobody who has signed out since is signed in again.
+LEFT_OUT = {STORE, f"{STORE}-wal", f"{STORE}-shm", "ids-are-stored", "lock", "sessions"}
 DRAFT_PREFIX = ".heattrail-"
 
 
@@ -29,7 +30,7 @@ def add_store(archive: tarfile.TarFile, folder: Path) -> None:
 
 def add_tree(archive: tarfile.TarFile, path: Path, folder: Path) -> None:
     name = str(path.relative_to(folder))
-    if name in LEFT_OUT or path.name.startswith(DRAFT_PREFIX):
+    if name in LEFT_OUT or path.name.startswith((DRAFT_PREFIX, f"{STORE}.damaged")):
         return
     with contextlib.suppress(FileNotFoundError):  # retention has just deleted it
         archive.add(path, name, recursive=False)

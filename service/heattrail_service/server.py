@@ -18,8 +18,8 @@ from heattrail_service.api.app import create_app
 from heattrail_service.api.connections import server_config, tls_context
 from heattrail_service.config import Settings
 from heattrail_service.delivery import delivering
+from heattrail_service.events import open_store
 from heattrail_service.events.hub import Hub
-from heattrail_service.events.keeper import open_store
 from heattrail_service.events.zeromq import Publisher
 from heattrail_service.streams.registry import Streams
 

@@ -25,8 +25,8 @@ def is_listening(port):
 
 
 @contextlib.contextmanager
-def nginx(folder, service):
-    """With the manual's own block."""
+def nginx(folder, service, *, is_bare=False):
+    """With the manual's own block, or with nothing but its `proxy_pass`."""
     port, (cert, key) = free_port(), certificate(folder)
     block = re.search(r"```nginx\n(.*?)```", (REPOSITORY / "docs/access.md").read_text(), re.S)[1]
     for theirs, ours in {
@@ -37,6 +37,8 @@ def nginx(folder, service):
     }.items():
         assert theirs in block
         block = block.replace(theirs, ours)
+    if is_bare:
+        block = re.sub(r"(?m)^ *proxy_(?!pass).*", "", block)
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(
@@ -106,11 +108,13 @@ def test_the_console_a_reload_and_the_api_page_work_in_a_browser(proxy):
 
 
 def test_forwarded_headers_count_only_from_a_trusted_proxy(tmp_path):
-    with Service(tmp_path, env={"HEATTRAIL_TRUSTED_PROXIES": '["127.0.0.2"]'}) as service:
+    env = {"HEATTRAIL_TRUSTED_PROXIES": '["127.0.0.2"]', "HEATTRAIL_TOKEN": "s3cret"}
+    with Service(tmp_path, env=env) as service:
+        service.api.headers.update(BEARER)
         location = service.api.get("/streams/", headers=FORWARDED).headers["Location"]
         assert location == f"{service.url}/api/v1/streams"
         trusted = httpx.HTTPTransport(local_address="127.0.0.2")
-        with httpx.Client(base_url=service.url, transport=trusted, trust_env=False) as client:
+        with httpx.Client(base_url=service.url, transport=trusted, headers=BEARER) as client:
             location = client.get("/docs/", headers=FORWARDED).headers["Location"]
             assert location == f"https://127.0.0.1:{service.port}/thermal/docs"
             for prefix in ("/a'b", "/a; Domain=x", "/a/../b", "/a//b"):
@@ -133,3 +137,13 @@ def test_root_path_serves_a_proxy_that_keeps_the_prefix_and_one_that_does_not(tm
             page = {"Referer": f"{service.url}{prefix}/"}
             client.post(f"{prefix}/api/v1/session", headers=BEARER | page)
             assert "/thermal/openapi.json" in client.get(f"{prefix}/docs").text
+
+
+def test_a_bare_proxy_in_front_of_the_defaults_makes_nobody_an_operator(tmp_path):
+    with Service(tmp_path) as service, nginx(tmp_path, service, is_bare=True) as bare:
+        token = (service.data / "token").read_text().strip()
+        with httpx.Client(base_url=bare.url, verify=bare.trust, trust_env=False) as client:
+            assert client.get("api/v1/streams").status_code == 401
+            client.headers["Authorization"] = f"Bearer {token}"
+            assert client.get("api/v1/session").json()["protected"]
+        assert not service.call("GET", "/session")["protected"]

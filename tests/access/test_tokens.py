@@ -2,11 +2,11 @@ import re
 
 import httpx
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from heattrail import InputError
 from heattrail_service.config import load_settings
-from support.service import Service, until
+from support.service import PATIENCE_S, Service, until
 
 VIEWER = {"Authorization": "Bearer look"}
 
@@ -79,6 +79,18 @@ def test_the_main_token_gives_a_cookie_that_writes(guarded, client):
     assert guarded.token not in reply.headers["Set-Cookie"] + guarded.log
     assert not client.get("/api/v1/session").json()["read_only"]
     assert client.patch("/api/v1/streams/size", json={"paused": True}).status_code == 200
+
+
+def test_signing_out_closes_the_sessions_websocket_and_video(guarded, client):
+    cookie = client.post("/api/v1/session", headers=VIEWER).headers["Set-Cookie"].split(";")[0]
+    websocket = guarded.websocket(additional_headers={"Cookie": cookie})
+    with client.stream("GET", "/api/v1/streams/size/video.mjpg", timeout=PATIENCE_S) as video:
+        client.delete("/api/v1/session")
+        assert video.status_code == 200
+        video.read()  # it ends
+    with pytest.raises(ConnectionClosed, match="Signed out"):
+        until(websocket, type="none")
+    assert client.get("/api/v1/session", headers={"Cookie": cookie}).status_code == 401
 
 
 def test_two_services_on_one_host_leave_each_other_signed_in(guarded, client, tmp_path):

@@ -23,29 +23,21 @@ class Site(Service):
     def event_ids(self, query=""):
         return [event["event_id"] for event in self.events(query)]
 
-    def problems(self):
-        return " ".join(self.api.get(f"{self.url}/healthz").json()["problems"])
-
-    def crash(self):
-        self.process.kill()
-        self.process.wait()
-
 
 @pytest.fixture
-def site(tmp_path, walk_tiff):
-    """Starts a service. Another in the same folder is a restart. Settings go by the environment."""
+def start_service(tmp_path, walk_tiff):
+    """A second call is a restart. Settings go by the environment."""
 
-    def start(*arguments, folder=tmp_path, walk=True, **settings):
+    def start(*arguments, **settings):
         settings = {"node": "box", **settings}
         env = {f"HEATTRAIL_{name.upper()}": str(value) for name, value in settings.items()}
-        folder.mkdir(exist_ok=True)
-        service = Site(folder, *arguments, env=env)
+        service = Site(tmp_path, *arguments, env=env)
         try:
             if "token" in settings:
                 service.api.headers["Authorization"] = f"Bearer {settings['token']}"
-            if walk and not service.call("GET", "/streams"):
+            if not service.call("GET", "/streams"):
                 service.add_walk(walk_tiff)
-            elif walk:
+            else:
                 wait_for(lambda: service.stream("walk")["state"] == "paused")
         except BaseException:
             service.__exit__()
@@ -53,3 +45,8 @@ def site(tmp_path, walk_tiff):
         return service
 
     return start
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

@@ -35,10 +35,12 @@ def example(tmp_path):
         yield start
 
 
-def test_the_event_clients_go_on_across_a_restart_and_one_misses_nothing(tmp_path, site, example):
+def test_the_event_clients_go_on_across_a_restart_and_one_misses_nothing(
+    tmp_path, start_service, example
+):
     zeromq = f"ipc://{tmp_path}/zmq"
     addresses = ("--port", free_port(), "--zmq", zeromq)
-    with site(*addresses, token=TOKEN) as service:
+    with start_service(*addresses, token=TOKEN) as service:
         service.make_events()
         follower, events = example(
             "every_event", "--url", service.url, "--zmq", zeromq, "--after", 1
@@ -57,7 +59,7 @@ def test_the_event_clients_go_on_across_a_restart_and_one_misses_nothing(tmp_pat
             )
             assert refused.returncode == 1 and "Is HEATTRAIL_TOKEN set?" in refused.stderr
         follower.send_signal(signal.SIGSTOP)
-    with site(*addresses, token=TOKEN) as service:
+    with start_service(*addresses, token=TOKEN) as service:
         service.make_events(2)  # ZeroMQ sends these to nobody
         follower.send_signal(signal.SIGCONT)
         service.make_events()
@@ -66,8 +68,8 @@ def test_the_event_clients_go_on_across_a_restart_and_one_misses_nothing(tmp_pat
         wait_for(lambda: service.make_events() or len(watched()) > seen)
 
 
-def test_a_slow_actor_skips_to_the_newest_state(site, example):
-    with site() as service:
+def test_a_slow_actor_skips_to_the_newest_state(start_service, example):
+    with start_service() as service:
         _, lines = example("newest_state", "walk", "--zmq", service.zmq_address, "--work-s", 0.3)
         wait_for(lines)
         service.call("PATCH", "/streams/walk", {"paused": False, "speed": 4})

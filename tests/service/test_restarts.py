@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 import tifffile
 
-from heattrail_service.events import schema
+from heattrail_service.events.database import connect
 from support.discs import disc_box, disc_frame, write_flicker
 from support.network import loopback_only
 from support.rtsp import raw_camera
@@ -65,7 +65,7 @@ def test_what_was_saved_and_is_no_longer_valid_stops_nothing_else(tmp_path):
         "stream/old": '{"id": "old", "source": "rtsp://a:secret@127.0.0.1:9", "speed": 999}',
         "rules/set": '{"view": "sim://walkers", "rules": [{"name": "gate", "kind": "arc"}]}',
     }
-    with contextlib.closing(schema.connect(tmp_path / "data/heattrail.db")) as database, database:
+    with contextlib.closing(connect(tmp_path / "data/heattrail.db")) as database, database:
         database.executemany("INSERT INTO notes VALUES (?, ?)", notes.items())
     with Service(tmp_path, config) as service:
         assert [(s["id"], s["rules"]) for s in service.call("GET", "/streams")] == [("set", [])]

@@ -1,6 +1,4 @@
 import io
-import os
-import signal
 
 import av
 import cv2
@@ -8,8 +6,8 @@ import numpy as np
 import pytest
 
 from support.commands import csv_rows
-from support.discs import disc_box, disc_frame, walker_x, write_walk
-from support.service import Service, until, wait_for
+from support.discs import disc_box, walker_x, write_walk
+from support.service import Service, wait_for
 
 ZONE = {"name": "yard", "kind": "zone", "points": [[0, 0], [200, 0], [200, 240], [0, 240]]}
 
@@ -99,50 +97,3 @@ def test_a_pixel_and_the_media_folder_can_be_read(played):
     assert (reading["frame"], reading["temp_c"]) == (239, pytest.approx(34, abs=0.3))
     (played.media / "secret.tiff").symlink_to(played.data / "heattrail.db")
     assert [file["path"] for file in played.call("GET", "/media")] == ["walk.tiff"]
-
-
-def test_a_temperature_rule_needs_temperatures(service):
-    hot = {**ZONE, "kind": "temperature", "above_c": 30}
-    service.add("plain", "walk.tiff", paused=True)
-    for reply in (
-        service.api.put("/streams/plain/rules/yard", json=hot),
-        service.api.post("/streams", json={"id": "b", "source": "walk.tiff", "rules": [hot]}),
-    ):
-        assert (reply.status_code, "temperature" in reply.json()["detail"]) == (422, True)
-    assert [stream["rules"] for stream in service.call("GET", "/streams")] == [[]]
-
-
-def test_a_dead_worker_empties_its_zones_and_its_alarm_is_not_raised_twice(service):
-    cv2.imwrite(str(service.media / "hot.png"), disc_frame([(100, 120, 90)]).pixels)
-    hot = {**ZONE, "name": "hot", "kind": "temperature", "above_c": 60}
-    channel = service.websocket()
-    service.add("cam", "hot.png", scale=0.01, loop=True, rules=[ZONE, hot])
-    service.seed("cam", disc_box(100, 120), tracker="meanshift")
-    wait_for(lambda: len(service.events("type=zone.entered,temperature.alarm")) == 2)
-    os.kill(service.stream("cam")["pid"], signal.SIGKILL)
-    frame = until(channel, type="zone.left")[-1]["frame"]
-    wait_for(lambda: service.stream("cam")["frame"] > frame + 45)
-    zone, heat = service.call("GET", "/streams/cam/rules")
-    assert (zone["occupancy"], heat["alarm_on"], heat["counts"]["alarm"]) == (0, True, 1)
-    service.call("DELETE", "/streams/cam/rules/hot")
-    assert len(service.events("type=temperature.clear")) == 1
-
-
-def test_retention_by_age_takes_events_with_their_evidence(tmp_path, busy_config):
-    with Service(tmp_path, busy_config, "--retention-days", 1 / 86_400) as service:
-        first = wait_for(lambda: service.events("rule=hot"))[0]
-        assert service.api.get(f"{service.url}/{first['snapshot']}").status_code == 200
-        wait_for(lambda: not list(service.data.glob(f"evidence/*/{first['event_id']}.*")))
-        assert service.api.get(f"/events/{first['event_id']}").status_code == 404
-        (rule,) = service.call("GET", "/streams/motor/rules")
-        assert rule["counts"]["alarm"] > len(service.events("type=temperature.alarm")) > 0
-
-
-def test_retention_by_size_takes_the_oldest_evidence_first(tmp_path, busy_config):
-    with Service(tmp_path, busy_config, "--retention-mb", 1) as service:
-        first = wait_for(lambda: service.events("rule=hot"))[0]
-        wait_for(lambda: service.api.get(f"{service.url}/{first['snapshot']}").status_code == 404)
-        newest = service.events("rule=hot&order=desc&limit=1")[0]
-        assert service.api.get(f"{service.url}/{newest['snapshot']}").status_code == 200
-        assert service.events("rule=hot")[0] == first
-    assert sum(path.stat().st_size for path in service.data.glob("evidence/*/*")) <= 2**20

@@ -12,7 +12,7 @@ import zmq
 import zmq.auth
 
 from heattrail import InputError
-from heattrail_service.names import NAME_PATTERN
+from heattrail_service.formats.names import NAME_PATTERN
 
 log = logging.getLogger(__name__)
 

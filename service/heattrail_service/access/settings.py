@@ -9,7 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, IPvAnyNetwork, SecretStr, field_validator, model_validator
 
-from heattrail_service.validation import Text
+from heattrail_service.formats.validation import Text
 
 MAX_CONNECTIONS = 768  # below the usual 1,024 open files, with room for workers and the store
 MAX_VIEWERS = 512  # so that viewers always leave connections for the rest

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from heattrail_service.events import EventQuery
 from heattrail_service.events.hub import Hub
-from heattrail_service.messages import Json
-from heattrail_service.spreadsheet import as_text
+from heattrail_service.formats.messages import Json
+from heattrail_service.formats.spreadsheet import as_text
 
 COLUMNS = (
     *("event_id", "timestamp", "recorded_at", "node", "stream", "type", "rule", "direction"),

@@ -1,23 +1,33 @@
 """Routes for stored events, their evidence, counts and alarms."""
 
 from collections import Counter
+from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from fastapi import Path as InPath
 from fastapi.responses import FileResponse, StreamingResponse
 
 from heattrail_service.api.context import AllStreams
 from heattrail_service.api.event_table import csv_pages
 from heattrail_service.api.models import Acknowledgement, Count
+from heattrail_service.events import StoreUnreadable
 from heattrail_service.events.query import LARGEST, EventQuery
-from heattrail_service.messages import Json, dumps
+from heattrail_service.formats.messages import Json, dumps
 from heattrail_service.streams.registry import NotFound
 
-router = APIRouter(tags=["events"])
+
+async def _explain_unreadable_store() -> AsyncIterator[None]:
+    try:
+        yield
+    except StoreUnreadable as error:
+        raise HTTPException(503, str(error)) from None
+
+
+router = APIRouter(tags=["events"], dependencies=[Depends(_explain_unreadable_store)])
 
 MAX_PAGE, MAX_ALARMS = 1000, 100
 
@@ -81,7 +91,8 @@ async def _evidence(event_id: int, streams: AllStreams, field: str, kind: str) -
     address = (await get_event(event_id, streams)).get(field)
     if not address:
         raise NotFound(f"Event {event_id} has no {field}.")
-    found = await streams.hub.store.evidence.find((int(address.split("/")[-2]), address[-4:]))
+    path = PurePosixPath(address)
+    found = await streams.hub.store.evidence.find((int(path.parent.name), path.suffix))
     if found is None:
         raise NotFound(f"The {field} was deleted to make room, or its worker stopped too soon.")
     if isinstance(found, Path):
@@ -113,7 +124,8 @@ async def count_events(streams: AllStreams, query: Filters) -> list[Count]:
     """Of the rules' events that are still stored."""
     await streams.hub.flush()
     counts: Counter[tuple[str, str, str, str]] = Counter()
-    for kind, count in (await streams.hub.store.journal.counts(query)).items():
+    stored = await streams.hub.store.log.counts(replace(query, rules_only=True))
+    for kind, count in stored.items():
         counts[kind.stream, kind.rule, kind.type, kind.direction] += count
     return [
         Count(stream=stream, rule=rule, type=kind, direction=direction or None, count=count)
@@ -124,13 +136,12 @@ async def count_events(streams: AllStreams, query: Filters) -> list[Count]:
 @router.get("/alarms")
 async def list_alarms(streams: AllStreams) -> list[Json]:
     """The alarm events that nobody has acknowledged, newest first."""
-    after = streams.hub.store.journal.notes.get("acknowledged_id", 0)
+    after = streams.hub.store.acknowledged_id
     query = EventQuery(after=after, alarms_only=True, newest_first=True, limit=MAX_ALARMS)
     return await streams.hub.events(query)
 
 
 @router.post("/alarms/acknowledge", status_code=204)
 async def acknowledge_alarms(body: Acknowledgement, streams: AllStreams) -> None:
-    journal, up_to = streams.hub.store.journal, min(body.up_to, streams.hub.last_event_id)
-    journal.note("acknowledged_id", max(journal.notes.get("acknowledged_id", 0), up_to))
-    await streams.hub.flush()
+    streams.hub.store.acknowledge(min(body.up_to, streams.hub.last_event_id))
+    await streams.hub.save()

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 
 from heattrail_service.access.tokens import SESSION_S, cookie_name
 from heattrail_service.api.context import AllStreams
-from heattrail_service.messages import Json
+from heattrail_service.formats.messages import Json
 
 router = APIRouter(prefix="/session", tags=["service"])
 

@@ -17,17 +17,14 @@ async def delivering(
     settings: DeliverySettings, hub: Hub, statuses: Statuses
 ) -> AsyncIterator[None]:
     """Enter before the streams start, and leave after they have stopped."""
-    # Imported here, since the front's settings import this package.
-    from heattrail_service.delivery.channel import running
-
     async with AsyncExitStack() as channels:
+        # A channel that is off does not load its library.
         if settings.mqtt is not None:
             from heattrail_service.delivery.mqtt import Mqtt
 
-            await channels.enter_async_context(running(Mqtt(settings, hub, statuses), hub))
+            await channels.enter_async_context(Mqtt(settings, hub, statuses).running(hub))
         if settings.webhook is not None:
             from heattrail_service.delivery.webhook import Webhook
 
-            webhook = Webhook(settings, hub)
-            await channels.enter_async_context(running(webhook, hub))
+            await channels.enter_async_context(Webhook(settings, hub).running(hub))
         yield

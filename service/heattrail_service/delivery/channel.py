@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import asyncio
 import contextlib
 import logging
@@ -9,83 +10,80 @@ import os
 import ssl
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Protocol
 
 from heattrail import InputError
-from heattrail_service.events.hub import Hub
-from heattrail_service.messages import Json
+from heattrail_service.events import Backlog, Hub, Report, StoreUnreadable
 
 log = logging.getLogger(__name__)
 
 FAREWELL_S = 1.0  # for the last events; what is left goes out after the next start
-FIRST_PAUSE_S = 0.5
 LONGEST_PAUSE_S = 30.0  # an alarm waits no longer than this once the other side is back
+RESTART_S = 5.0
 
 
-class Health:
-    """Shows a channel's problem in /healthz, and logs it once however often it recurs."""
-
-    def __init__(self, hub: Hub, name: str) -> None:
-        self._problems, self._name = hub.problems, name
+class Channel(abc.ABC):
+    def __init__(self, title: str, backlog: Backlog) -> None:
+        self.title, self.backlog = title, backlog
+        self.outage: str | None = None
         self._logged: set[str] = set()
 
-    @property
-    def is_good(self) -> bool:
-        return self._name not in self._problems
-
-    def fail(self, cause: str) -> None:
-        problem = self._problems[self._name] = f"{self._name}: {cause}"
-        if problem not in self._logged:
-            self._logged.add(problem)
-            log.warning("%s Events wait in the store.", problem)
-
-    def recover(self) -> None:
-        self._logged.clear()
-        if self._problems.pop(self._name, None):
-            log.info("%s works again.", self._name)
-
-
-class Channel(Protocol):
-    health: Health
-
-    def hear(self, message: Json, text: str) -> None:
-        """Called with each message as it is announced. Must not block."""
-
-    async def run(self) -> None:
-        """Deliver until cancelled."""
+    @abc.abstractmethod
+    async def deliver(self) -> None:
+        """Until cancelled."""
 
     async def finish(self) -> None:
-        """Return once nothing is left to send. Called while `run` goes on."""
+        """Returns once nothing is left to send. `deliver` goes on meanwhile."""
+        await self.backlog.emptied()
 
+    def report(self) -> Report:
+        return self.backlog.report(self.outage)
 
-@contextlib.asynccontextmanager
-async def running(channel: Channel, hub: Hub) -> AsyncIterator[None]:
-    hub.listeners.append(channel.hear)
-    task = asyncio.create_task(_keep_running(channel))
-    try:
-        yield
-    finally:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(FAREWELL_S if channel.health.is_good else 0):
-                await channel.finish()
-        hub.listeners.remove(channel.hear)
-        task.cancel()
-        await asyncio.wait([task])
+    def fail(self, cause: str) -> None:
+        """Each cause is logged once, however often it recurs."""
+        self.outage = f"{self.title}: {cause}"
+        if cause not in self._logged:
+            self._logged.add(cause)
+            log.warning("%s Events wait in the store.", self.outage)
 
+    def recover(self) -> None:
+        if self.outage:
+            log.info("%s works again.", self.title)
+        self.outage = None
+        self._logged.clear()
 
-async def _keep_running(channel: Channel) -> None:
-    while True:
+    @contextlib.asynccontextmanager
+    async def running(self, hub: Hub) -> AsyncIterator[None]:
+        hub.channels.append(self)
+        task = asyncio.create_task(self._keep_delivering())
         try:
-            await channel.run()
-        except Exception as error:  # such as a store that cannot be read; its text may be secret
-            while isinstance(error, ExceptionGroup):
-                error = error.exceptions[0]
-            channel.health.fail(f"delivery met a {type(error).__name__}, and starts again.")
-            await asyncio.sleep(LONGEST_PAUSE_S)
+            yield
+        finally:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(0 if self.outage else FAREWELL_S):
+                    await self.finish()
+            task.cancel()
+            await asyncio.wait([task])
+
+    async def _keep_delivering(self) -> None:
+        while True:
+            try:
+                async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self.backlog.keep_counting())
+                    tasks.create_task(self.deliver())
+            except ExceptionGroup as errors:
+                error = first_error(errors)
+                # Any other error's text may hold a secret.
+                cause = str(error) if isinstance(error, StoreUnreadable) else None
+                self.fail(cause or f"delivery met a {type(error).__name__}, and starts again.")
+            await asyncio.sleep(RESTART_S)
 
 
-def pause_s(failures: int) -> float:
-    return min(FIRST_PAUSE_S * 2.0 ** min(failures - 1, 16), LONGEST_PAUSE_S)
+def first_error(error: BaseException) -> BaseException:
+    return first_error(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error
+
+
+def pause_s(failures: int, first_s: float) -> float:
+    return min(first_s * 1.5 ** min(failures - 1, 32), LONGEST_PAUSE_S)
 
 
 def tls_context(

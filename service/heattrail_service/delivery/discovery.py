@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from heattrail_service.delivery.topics import Topics
-from heattrail_service.messages import Json, dumps
+from heattrail_service.formats.messages import Json, dumps
 
 
 def _sensor(field: str, **options: str) -> tuple[str, Json]:
@@ -30,11 +30,16 @@ _STREAM_ENTITIES = {
     "blind": _flag("blind", "problem"),
 }
 _RULE_ENTITIES = {
-    "line": {"right": _total("right"), "left": _total("left")},
+    "line": {
+        "right": _total("right"),
+        "left": _total("left"),
+        "problem": _flag("problem", "problem"),
+    },
     "zone": {
         "occupied": _flag("occupancy", "occupancy"),
         "occupancy": _sensor("occupancy", state_class="measurement"),
         "entered": _total("entered"),
+        "problem": _flag("problem", "problem"),
     },
     "temperature": {
         "alarm": _flag("alarm_on", "heat"),
@@ -44,17 +49,26 @@ _RULE_ENTITIES = {
             state_class="measurement",
             unit_of_measurement="°C",
         ),
+        "problem": _flag("problem", "problem"),
     },
 }
-# These hold while the camera is away. The others would pass off an old reading as the present.
-_ALWAYS_TRUE = ("state", "right", "left", "entered")
-_SEEING = "{{ 'online' if value_json.state in ('running', 'paused') else 'offline' }}"
+# Otherwise these would pass off an old reading as the present. The rest hold without a camera.
+_AVAILABLE_IF = {
+    "tracks": "value_json.problem is none",
+    "blind": "value_json.blind or value_json.problem is none",
+    "occupied": "value_json.occupancy is not none",
+    "occupancy": "value_json.occupancy is not none",
+    "temperature": "value_json.temp_c is not none",
+    "alarm": "value_json.alarm_on or value_json.temp_c is not none",
+}
 
 
-def identifier(*names: str) -> str:
-    """In the letters that discovery allows. The digest keeps `a b` and `a_b` apart."""
+def identifier(*names: str, unseen: str = "") -> str:
+    """In the letters that discovery allows. The digest keeps `a b` and `a_b` apart, and
+    all that differ in `unseen`."""
     readable = re.sub(r"[^A-Za-z0-9-]+", "_", "_".join(names))[:64]
-    return f"{readable}_{hashlib.sha256(dumps(names).encode()).hexdigest()[:10]}"
+    digest = hashlib.sha256((dumps(names) + unseen).encode(errors="replace")).hexdigest()
+    return f"{readable}_{digest[:10]}"
 
 
 class Discovery:
@@ -79,14 +93,17 @@ class Discovery:
     ) -> tuple[str, str]:
         topics = self._topics
         name = [key] if rule is None else [rule, key]
-        stream_state = topics.stream_state(stream)
+        state_topic = (
+            topics.stream_state(stream) if rule is None else topics.rule_state(stream, rule)
+        )
         availability = [{"topic": topics.status}]
-        if key not in _ALWAYS_TRUE:
-            availability.append({"topic": stream_state, "value_template": _SEEING})
+        if condition := _AVAILABLE_IF.get(key):
+            template = f"{{{{ 'online' if {condition} else 'offline' }}}}"
+            availability.append({"topic": state_topic, "value_template": template})
         config = {
             "name": " ".join(name),
             "unique_id": identifier("heattrail", topics.node, stream, *name),
-            "state_topic": stream_state if rule is None else topics.rule_state(stream, rule),
+            "state_topic": state_topic,
             **options,
             "availability": availability,
             "availability_mode": "all",

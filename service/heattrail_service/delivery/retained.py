@@ -4,41 +4,51 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import json
+from collections.abc import Awaitable, Callable, Sequence
 
-from paho.mqtt.client import MQTTMessage
+from aiomqtt import Message
 
-from heattrail_service.delivery.connection import Connection
 from heattrail_service.delivery.discovery import Discovery
 from heattrail_service.delivery.status import Statuses, StreamStatus
 from heattrail_service.delivery.topics import Topics
-from heattrail_service.messages import dumps, rounded
+from heattrail_service.events import Hub
+from heattrail_service.formats.messages import Json, dumps, rounded
 
 LOOK_EVERY_S = 1.0  # for what no event tells of: temperatures and edited rules
 LEAST_GAP_S = 0.1  # a burst of events makes one update
-WINDOW = 100  # messages that await the broker's answer
+WINDOW = 20  # messages that await the broker's answer
 
 RuleKinds = tuple[tuple[str, str], ...]
+Retain = Callable[[Sequence[tuple[str, str]]], Awaitable[None]]  # given topics with their payloads
 
 
-class Retained:
+class RetainedState:
     def __init__(
-        self, connection: Connection, streams: Statuses, topics: Topics, discovery: Discovery | None
+        self,
+        retain: Retain,
+        hub: Hub,
+        statuses: Statuses,
+        topics: Topics,
+        discovery: Discovery | None,
     ) -> None:
-        self._connection, self._streams = connection, streams
+        self._retain, self._hub, self._statuses = retain, hub, statuses
         self._topics, self._discovery = topics, discovery
         self.is_outdated = asyncio.Event()
         self._updating = asyncio.Lock()
         self._held: dict[str, str | None] = {}  # by the broker; None if we do not know with what
         self._configs: dict[str, tuple[RuleKinds, dict[str, str]]] = {}
+        self._own_streams = {kind.stream for kind in hub.store.totals} | {s.id for s in statuses()}
 
-    def on_message(self, message: MQTTMessage) -> None:
-        if self._discovery is not None and message.topic == self._discovery.birth_topic:
+    def hear(self, message: Message) -> None:
+        topic = message.topic.value
+        if self._discovery is not None and topic == self._discovery.birth_topic:
             if message.payload == b"online" and not message.retain:
                 self._held = dict.fromkeys(self._held)
                 self.is_outdated.set()
-        elif message.retain and message.topic not in self._held:
+        elif message.retain and topic not in self._held and self._is_own(message):
             # Left by an earlier connection, perhaps for a rule that has been deleted since.
-            self._held[message.topic] = None
+            self._held[topic] = None
             self.is_outdated.set()
 
     async def keep_up(self) -> None:
@@ -53,36 +63,46 @@ class Retained:
         async with self._updating:
             self.is_outdated.clear()
             wanted: dict[str, str] = {}
-            streams = {stream.id: stream for stream in self._streams()}
+            streams = {stream.id: stream for stream in self._statuses()}
             self._configs = {name: self._configs[name] for name in self._configs.keys() & streams}
+            delivery_problem = self._hub.delivery_problem()
             for stream in streams.values():
-                wanted |= self._payloads(stream)
+                wanted |= self._payloads(stream, delivery_problem)
                 await asyncio.sleep(0)  # many streams with many rules must not hold up the loop
             # An empty payload clears a retained topic, and removes an entity.
             changes = [(topic, "") for topic in self._held if topic not in wanted]
             changes += [item for item in wanted.items() if self._held.get(item[0]) != item[1]]
+            self._held = dict(wanted)
             for start in range(0, len(changes), WINDOW):
-                for receipt in [self._send(*change) for change in changes[start : start + WINDOW]]:
-                    await self._connection.acknowledged(receipt)
+                await self._retain(changes[start : start + WINDOW])
 
-    def _send(self, topic: str, text: str) -> asyncio.Event:
-        if text:
-            self._held[topic] = text
-        else:
-            del self._held[topic]
-        return self._connection.publish(topic, text, retain=True)
+    def _is_own(self, message: Message) -> bool:
+        """Another service on this host may have the same node name, and other streams."""
+        topic = message.topic.value
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            topic = str(json.loads(message.payload)["state_topic"])  # of an entity
+        return self._topics.stream_of(topic) in self._own_streams
 
-    def _payloads(self, stream: StreamStatus) -> dict[str, str]:
-        name, rules = stream.id, stream.rules
+    def _payloads(self, stream: StreamStatus, delivery_problem: str | None) -> dict[str, str]:
         about = {"state": stream.state, "error": stream.error, "blind": stream.blind}
-        payloads = {self._topics.stream_state(name): dumps({**about, "tracks": stream.tracks})}
-        for rule in rules:
-            state = {key: rule[key] for key in ("kind", "counts", "occupancy", "alarm_on")}
-            state["temp_c"] = rounded(rule["temp_c"], 1)  # finer is noise, sent every second
-            payloads[self._topics.rule_state(name, rule["name"])] = dumps(state)
+        state = {**about, "tracks": stream.tracks, "problem": stream.problem}
+        payloads = {self._topics.stream_state(stream.id): dumps(state)}
+        for rule in stream.rules:
+            # A webhook that is away makes no reading stale.
+            is_stale = bool(stream.problem) or rule.get("problem") not in (None, delivery_problem)
+            topic = self._topics.rule_state(stream.id, rule["name"])
+            payloads[topic] = dumps(_rule_state(rule, is_stale=is_stale))
         if self._discovery is None:
             return payloads
-        kinds = tuple((rule["name"], rule["kind"]) for rule in rules)
-        if name not in self._configs or self._configs[name][0] != kinds:
-            self._configs[name] = kinds, self._discovery.configs(name, kinds)
-        return payloads | self._configs[name][1]
+        kinds = tuple((rule["name"], rule["kind"]) for rule in stream.rules)
+        if stream.id not in self._configs or self._configs[stream.id][0] != kinds:
+            self._configs[stream.id] = kinds, self._discovery.configs(stream.id, kinds)
+        return payloads | self._configs[stream.id][1]
+
+
+def _rule_state(rule: Json, *, is_stale: bool) -> Json:
+    return {
+        **{key: rule.get(key) for key in ("kind", "counts", "alarm_on", "problem")},
+        "occupancy": None if is_stale else rule["occupancy"],
+        "temp_c": None if is_stale else rounded(rule["temp_c"], 1),  # finer is noise
+    }

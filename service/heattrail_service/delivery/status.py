@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from heattrail_service.messages import Json
+from heattrail_service.formats.messages import Json
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,9 @@ class Topics:
         self.status = f"{self._root}/status"
         self.state_filters = [f"{self._root}/+/state", f"{self._root}/+/rules/+"]
 
+    def stream_of(self, topic: str) -> str:
+        return topic.removeprefix(f"{self._root}/").partition("/")[0]
+
     def message(self, stream: str, kind: str) -> str:
         return f"{self._root}/{stream}/{kind}"
 

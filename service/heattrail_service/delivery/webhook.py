@@ -1,110 +1,187 @@
 """The webhook: each event as a POST, in order, until the receiver takes it.
 
-A status alone cannot tell a bad event from a receiver that is out of order. So an event is given
-up only once the receiver has taken a later one, and still refuses it.
+A status alone cannot tell a bad event from a receiver that is out of order. So an event is set
+aside only once the receiver has taken a later one, and it is then tried again on its own.
 """
 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import enum
 import hmac
 import logging
-from dataclasses import dataclass
+import math
+import time
+from dataclasses import dataclass, field
 
 import httpx
 
 from heattrail import InputError
-from heattrail_service.delivery.backlog import Backlog
-from heattrail_service.delivery.channel import Health, pause_s, tls_context, why_unreachable
+from heattrail_service.delivery.channel import (
+    LONGEST_PAUSE_S,
+    Channel,
+    pause_s,
+    tls_context,
+    why_unreachable,
+)
 from heattrail_service.delivery.settings import DeliverySettings
-from heattrail_service.events.hub import Hub
-from heattrail_service.messages import Json, dumps
+from heattrail_service.events import Backlog, Hub, Report
+from heattrail_service.formats.messages import Json, dumps
 
 log = logging.getLogger(__name__)
 
+FIRST_PAUSE_S = 0.05
+OUTAGE_AFTER_S = 1.0  # a failure that passes sooner is no news
 MAX_REPLY_BYTES = 64 * 1024  # a reply is read only so that its connection can be used again
 PROBES = 20  # later events tried in one round, since a receiver may refuse a run of them
-_BUSY_STATUSES = (408, 429, 502, 503, 504)
+MAX_SET_ASIDE = 1000
+# A receiver that rejects half of all requests at random does so this often once in a million.
+REJECTIONS, REJECTION_PAUSE_S = 20, 0.5
+SET_ASIDE_FOR_S = 86_400  # for an event that fails in any other way
 
 
-class Doubt(enum.Enum):
-    """The tries after which a failure may be the event's fault."""
+class Trouble(enum.Enum):
+    """With the tries after which the fault may be the event's, so that later ones are offered."""
 
-    REFUSED = 3  # in 1.5 s
-    BUSY = 10  # in about two minutes
-    UNREACHED = float("inf")
+    REJECTED = 9  # in 2.5 s. The receiver says that the same request will fare no better.
+    FAILED = 10  # in 4 s
+    BUSY = 18  # in a minute and a half
+    UNREACHED = math.inf
 
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    doubt: Doubt
+    trouble: Trouble
     cause: str
-    is_final: bool = False  # the receiver says that the same request will fare no better
+    wait_s: float = 0.0  # as the receiver asks
 
 
-class Webhook:
+@dataclass(slots=True)
+class _Retries:
+    started_s: float = field(default_factory=time.monotonic)
+    due_s: float = 0.0
+    failures: int = 0
+    answered: int = 0  # the failures that reached the receiver
+    rejections: int = 0  # in a row
+
+
+class Webhook(Channel):
     def __init__(self, settings: DeliverySettings, hub: Hub) -> None:
         assert settings.webhook is not None
         try:
             self._url = httpx.URL(settings.webhook.get_secret_value().strip())
         except (httpx.InvalidURL, UnicodeError):
             raise InputError("webhook: the URL cannot be read. Check its host name.") from None
-        self._settings = settings
-        self._tls = tls_context(settings.webhook_ca_file)
-        self._backlog = Backlog(hub, "webhook", settings.webhook_types)
+        self._settings, self._tls = settings, tls_context(settings.webhook_ca_file)
         # The path and the query are often the secret.
-        self.health = Health(hub, f"Webhook {self._url.scheme}://{self._url.netloc.decode()}")
-        self._taken_early = 0  # the ID of the event that showed the receiver to work
-        self._probed = 0
+        title = f"Webhook {self._url.scheme}://{self._url.netloc.decode()}"
+        super().__init__(title, Backlog(hub, "webhook", settings.webhook_types))
+        self._taken_early_id = self._probed_id = 0
+        self._taken_s = -math.inf  # when the receiver last took an event
+        self._is_failing = False  # at the oldest event's last try
 
-    def hear(self, message: Json, text: str) -> None:
-        self._backlog.hear(message, text)
+    def report(self) -> Report:
+        aside = len(self.backlog.set_aside)
+        problem = f"{self.title}: it takes others, but fails {aside} events. They are tried again."
+        return self.backlog.report(self.outage, problem if aside else None)
 
-    async def finish(self) -> None:
-        await self._backlog.emptied()
-
-    async def run(self) -> None:
+    async def deliver(self) -> None:
         # No proxy from the environment: events go only where the configuration says.
-        async with httpx.AsyncClient(verify=self._tls, timeout=None, trust_env=False) as client:
+        client = httpx.AsyncClient(verify=self._tls, timeout=None, trust_env=False)
+        async with client, asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._retry_set_aside(client))
             while True:
-                for event in await self._backlog.next_page():
-                    if event["event_id"] != self._taken_early:
-                        await self._deliver(client, event)
-                    self._backlog.move_to(event["event_id"])
+                event = (await self.backlog.oldest())[0]
+                if event["event_id"] != self._taken_early_id:
+                    await self._send_oldest(client, event)
+                self.backlog.move_to(event["event_id"])
 
-    async def _deliver(self, client: httpx.AsyncClient, event: Json) -> None:
-        event_id = event["event_id"]
-        failures = tries = 0  # a try has reached the receiver
-        while failure := await self._post(client, event):
-            failures += 1
-            tries += failure.doubt is not Doubt.UNREACHED
-            is_suspect = tries >= failure.doubt.value
-            if event_id < self._taken_early and (is_suspect or failure.is_final):
-                log.warning(
-                    "The webhook takes other events, so event %d (%s) is left out: %s",
-                    *(event_id, event["type"], failure.cause),
-                )
+    async def _send_oldest(self, client: httpx.AsyncClient, event: Json) -> None:
+        """Until it is taken, set aside or purged."""
+        event_id, retries = event["event_id"], _Retries()
+        while event_id > self.backlog.cursor:
+            self.backlog.has_news.clear()
+            if (failure := await self._post(client, event)) is None:
                 break
-            self.health.fail(failure.cause)
+            self._is_failing = True
+            retries.failures += 1
+            retries.answered += failure.trouble is not Trouble.UNREACHED
+            if time.monotonic() - retries.started_s > OUTAGE_AFTER_S:
+                self.fail(failure.cause)
+            # Once the order is broken anyway, each bad event must not hold up the alarms anew.
+            is_in_order = not self.backlog.set_aside and event_id > self._taken_early_id
+            may_hurry = not is_in_order and failure.trouble in (Trouble.REJECTED, Trouble.FAILED)
+            is_suspect = retries.answered >= (2 if may_hurry else failure.trouble.value)
+            if is_suspect and event_id < self._taken_early_id:
+                self._set_aside(event, failure)
+                break
             if not (is_suspect and await self._takes_a_later_event(client, event_id)):
-                await asyncio.sleep(pause_s(failures))
-        self.health.recover()
+                wait_s = max(pause_s(retries.failures, FIRST_PAUSE_S), failure.wait_s)
+                is_eager = is_suspect and failure.trouble is not Trouble.BUSY
+                await (self._wait_for_news(wait_s) if is_eager else asyncio.sleep(wait_s))
+        if event_id > self.backlog.cursor:
+            self._is_failing = False
+            self.recover()
+
+    async def _wait_for_news(self, wait_s: float) -> None:
+        """A new event may be one that the receiver takes."""
+        await asyncio.sleep(min(wait_s, 1))
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(wait_s - 1):
+                await self.backlog.has_news.wait()
 
     async def _takes_a_later_event(self, client: httpx.AsyncClient, event_id: int) -> bool:
-        later = await self._backlog.page_after(max(self._probed, event_id))
-        for event in (later or await self._backlog.page_after(event_id))[:PROBES]:
-            self._probed = event["event_id"]
-            failure = await self._post(client, event)
-            if failure is None:
-                self._taken_early = event["event_id"]
+        later = await self.backlog.page_after(max(self._probed_id, event_id))
+        for event in (later or await self.backlog.page_after(event_id))[:PROBES]:
+            self._probed_id = event["event_id"]
+            if (failure := await self._post(client, event)) is None:
+                self._taken_early_id = event["event_id"]
                 return True
-            if failure.doubt is not Doubt.REFUSED:
+            if failure.trouble in (Trouble.BUSY, Trouble.UNREACHED):
                 break
         return False
 
+    def _set_aside(self, event: Json, failure: Failure) -> None:
+        if not self.backlog.set_aside:
+            log.warning(
+                "The webhook takes other events, so event %d (%s) is tried again later: %s",
+                *(event["event_id"], event["type"], failure.cause),
+            )
+        self.backlog.change_set_aside(add=[event["event_id"]])
+        if len(self.backlog.set_aside) > MAX_SET_ASIDE:
+            self._give_up(min(self.backlog.set_aside), "too many are waiting to be tried again.")
+
+    async def _retry_set_aside(self, client: httpx.AsyncClient) -> None:
+        schedule: dict[int, _Retries] = {}
+        while True:
+            await asyncio.sleep(FIRST_PAUSE_S if schedule else REJECTION_PAUSE_S)
+            schedule = {i: schedule.get(i) or _Retries() for i in sorted(self.backlog.set_aside)}
+            event_id = min(schedule, key=lambda i: schedule[i].due_s, default=None)
+            if event_id and schedule[event_id].due_s <= time.monotonic() and not self.outage:
+                await self._retry(client, event_id, schedule[event_id])
+
+    async def _retry(self, client: httpx.AsyncClient, event_id: int, retries: _Retries) -> None:
+        event = await self.backlog.find(event_id)  # the store has counted one that it has lost
+        if event is None or (failure := await self._post(client, event)) is None:
+            return self.backlog.change_set_aside(remove=[event_id])
+        retries.failures += 1
+        is_rejected = failure.trouble is Trouble.REJECTED
+        # While other events fail too, the fault is not this one's.
+        retries.rejections = retries.rejections + (not self._is_failing) if is_rejected else 0
+        is_hopeless = self._taken_s > retries.started_s + SET_ASIDE_FOR_S and not self._is_failing
+        if retries.rejections >= REJECTIONS or (is_hopeless and retries.failures >= REJECTIONS):
+            self._give_up(event_id, failure.cause)
+        wait_s = REJECTION_PAUSE_S if is_rejected else pause_s(retries.failures, FIRST_PAUSE_S)
+        retries.due_s = time.monotonic() + max(wait_s, failure.wait_s)
+        return None
+
+    def _give_up(self, event_id: int, cause: str) -> None:
+        log.warning("Event %d is left out of the webhook: %s", event_id, cause)
+        self.backlog.give_up(event_id)
+
     async def _post(self, client: httpx.AsyncClient, event: Json) -> Failure | None:
-        body, status = dumps(event).encode(), None
+        body, reply = dumps(event).encode(), None
         timeout_s = self._settings.webhook_timeout_s
         request = client.stream(
             "POST",
@@ -115,16 +192,18 @@ class Webhook:
         )
         try:
             async with asyncio.timeout(timeout_s), request as reply:
-                status = reply.status_code
                 async for _ in reply.aiter_raw():
                     if reply.num_bytes_downloaded > MAX_REPLY_BYTES:
                         break
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            return Failure(Doubt.UNREACHED, why_unreachable(error, "webhook_ca_file"))
+            return Failure(Trouble.UNREACHED, why_unreachable(error, "webhook_ca_file"))
         except (TimeoutError, httpx.HTTPError, OSError):
-            if status is None:
-                return Failure(Doubt.BUSY, f"it hung up, or gave no answer in {timeout_s:g} s.")
-        return _judge(status)
+            if reply is None:
+                return Failure(Trouble.BUSY, f"it hung up, or gave no answer in {timeout_s:g} s.")
+        if not reply.is_success:
+            return _failure(reply)
+        self._taken_s = time.monotonic()
+        return None
 
     def _headers(self, body: bytes) -> dict[str, str]:
         headers = {"Content-Type": "application/json", "User-Agent": "heattrail"}
@@ -136,11 +215,15 @@ class Webhook:
         return headers
 
 
-def _judge(status: int) -> Failure | None:
-    if 200 <= status < 300:
-        return None
+def _failure(reply: httpx.Response) -> Failure:
+    status = reply.status_code
+    cause = f"it answers {status}."
     if 300 <= status < 400:
-        return Failure(Doubt.REFUSED, f"it answers {status}, a redirect. Give the final URL.")
-    if status in _BUSY_STATUSES:
-        return Failure(Doubt.BUSY, f"it answers {status}.")
-    return Failure(Doubt.REFUSED, f"it answers {status}.", is_final=status < 500)
+        return Failure(Trouble.FAILED, f"it answers {status}, a redirect. Give the final URL.")
+    if status in (408, 425, 429, 502, 503, 504):
+        asked = reply.headers.get("retry-after", "")
+        wait_s = min(float(asked), LONGEST_PAUSE_S) if asked.isdecimal() else 0.0
+        return Failure(Trouble.BUSY, cause, wait_s)
+    # A wrong login or route is no verdict on the event.
+    is_verdict = 400 <= status < 500 and status not in (401, 403, 404, 405, 407)
+    return Failure(Trouble.REJECTED if is_verdict else Trouble.FAILED, cause)

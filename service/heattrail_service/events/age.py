@@ -13,7 +13,7 @@ CLOCK_STEP_S = 2.0
 
 
 class AgeClock:
-    def __init__(self, saved: list[float] | None) -> None:
+    def __init__(self, saved: tuple[float, float] | None) -> None:
         """`saved` is what `reading` gave when the service last ran."""
         age_s, wall_s = saved or (0.0, time.time())
         rest_s = time.time() - wall_s
@@ -24,8 +24,8 @@ class AgeClock:
     def now_s(self) -> float:
         return time.monotonic() - self._origin_s
 
-    def reading(self) -> list[float]:
-        return [self.now_s, time.time()]
+    def reading(self) -> tuple[float, float]:
+        return self.now_s, time.time()
 
     def log_any_step(self) -> None:
         lead_s = time.time() - time.monotonic()

@@ -1,23 +1,31 @@
-"""Snapshots and clips, as files named after the first event that they show."""
+"""Snapshots and clips, as files named after the first event that they show.
+
+They give way to all else on the disk: the oldest are deleted to keep some of it free.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import errno
 import heapq
 import logging
+import shutil
+import threading
 import time
 from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
 
-from heattrail_service.files import replacing
+from heattrail_service.formats.files import replacing
 
 log = logging.getLogger(__name__)
 
 EVENTS_PER_FOLDER = 10_000
 MAKING_S = 15.0  # after this, what a worker has promised is no longer waited for
 MAX_UNWRITTEN_BYTES = 64 * 2**20
-RETRY_S = 2.0
+RETRY_S, CLOSING_S = 0.5, 5.0
+KEPT_FREE_BYTES = 64 * 2**20  # or a quarter of a smaller disk
 SUFFIXES = (".jpg", ".mp4")
 
 Name = tuple[int, str]  # an event's ID, and a suffix
@@ -27,15 +35,14 @@ class Evidence:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.problem: str | None = None
-        self.most_bytes, self.oldest_id = 2**62, 0  # retention sets them
-        self._files: list[tuple[Name, int]] = []  # a heap, with their sizes
-        for path in folder.glob("*/*"):
-            if path.stem.isdecimal() and path.suffix in SUFFIXES:
-                self._files.append(((int(path.stem), path.suffix), path.stat().st_size))
-            elif path.name.startswith(".heattrail-"):
-                path.unlink()  # a crash left it half written
-        heapq.heapify(self._files)
+        self._max_bytes, self._oldest_id = 2**62, 0
+        self._owed_bytes = 0
+        self._files_lock = threading.Lock()
+        self._files = sorted(_stored_files(folder))  # a heap, with their sizes
         self.used_bytes = sum(size for _, size in self._files)
+        self.newest_id = self._files[-1][0][0] if self._files else 0
+        with contextlib.suppress(OSError):
+            self._evict()  # on a full disk, the store could not even be opened
         self._promised_s: dict[Name, float] = {}
         self._unwritten: deque[tuple[Name, bytes]] = deque()
         self._has_work = asyncio.Event()
@@ -53,11 +60,20 @@ class Evidence:
     def add(self, name: Name, content: bytes) -> None:
         self._unwritten.append((name, content))
         while sum(len(data) for _, data in self._unwritten) > MAX_UNWRITTEN_BYTES:
-            self._unwritten.pop()
+            self.withdraw(self._unwritten.pop()[0])
         self._has_work.set()
 
-    def tidy(self) -> None:
+    def keep_within(self, max_bytes: int, oldest_id: int) -> None:
+        self._max_bytes, self._oldest_id = max_bytes, oldest_id
         self._has_work.set()
+
+    def give_way(self, size: int) -> None:
+        """For a lack of room that the disk does not show as such, as under a quota."""
+        self._owed_bytes = size
+        self._has_work.set()
+
+    async def make_room(self, size: int) -> None:
+        await asyncio.to_thread(self._evict, size)
 
     async def find(self, name: Name) -> Path | bytes | None:
         """Waits for one that is being made."""
@@ -72,7 +88,7 @@ class Evidence:
 
     async def close(self) -> None:
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(1):
+            async with asyncio.timeout(CLOSING_S):
                 while self._unwritten and self.problem is None:
                     await asyncio.sleep(0.02)
         self._promised_s.clear()
@@ -86,38 +102,60 @@ class Evidence:
             await self._has_work.wait()
             self._has_work.clear()
             try:
-                await self._evict()
+                await asyncio.to_thread(self._evict)
                 while self._unwritten:
                     name, content = self._unwritten[0]
-                    await asyncio.to_thread(self._write, self._path(name), content)
+                    await asyncio.to_thread(self._write, name, content)
                     self._unwritten.popleft()
                     self.withdraw(name)
-                    heapq.heappush(self._files, (name, len(content)))
-                    self.used_bytes += len(content)
-                    await self._evict()
                 self.problem = None
             except (OSError, ValueError) as error:
+                if getattr(error, "errno", None) == errno.EDQUOT:
+                    self.give_way(self.used_bytes // 8)
                 cause = getattr(error, "strerror", None) or "the folder takes no new file"
                 if self.problem is None:
                     log.error("Snapshots and clips cannot be stored: %s.", cause)
                 self.problem = f"Snapshots and clips cannot be stored: {cause}."
+                self._unwritten.rotate(-1)  # the next one may fit
                 await asyncio.sleep(RETRY_S)
                 self._has_work.set()
 
-    async def _evict(self) -> None:
-        files = self._files
-        while files and (self.used_bytes > self.most_bytes or files[0][0][0] < self.oldest_id):
-            await asyncio.to_thread(self._delete, self._path(files[0][0]))
-            self.used_bytes -= heapq.heappop(files)[1]
-
-    @staticmethod
-    def _write(path: Path, content: bytes) -> None:
+    def _write(self, name: Name, content: bytes) -> None:
+        if not self._evict(len(content)):
+            raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is kept for events")
+        path = self._path(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as draft:
             draft.write_bytes(content)
+        with self._files_lock:
+            heapq.heappush(self._files, (name, len(content)))
+            self.used_bytes += len(content)
+        self._evict()
 
-    @staticmethod
-    def _delete(path: Path) -> None:
-        path.unlink(missing_ok=True)
-        with contextlib.suppress(OSError):  # it is not empty yet
-            path.parent.rmdir()
+    def _evict(self, coming_bytes: int = 0) -> bool:
+        """Whether the disk then has room for what is coming."""
+        with self._files_lock:
+            disk = shutil.disk_usage(self._folder if self._folder.is_dir() else self._folder.parent)
+            lacking_bytes = min(KEPT_FREE_BYTES, disk.total // 4) + coming_bytes - disk.free
+            lacking_bytes *= disk.total > 0  # some file systems state no size
+            owed_bytes, self._owed_bytes = self._owed_bytes, 0
+            max_bytes = min(self._max_bytes, self.used_bytes - max(lacking_bytes, owed_bytes))
+            files = self._files
+            while files and (self.used_bytes > max_bytes or files[0][0][0] < self._oldest_id):
+                name, size = heapq.heappop(
+                    files
+                )  # first, so that one bad file cannot block the rest
+                self.used_bytes, lacking_bytes = self.used_bytes - size, lacking_bytes - size
+                self._path(name).unlink(missing_ok=True)
+                with contextlib.suppress(OSError):  # it is not empty yet
+                    self._path(name).parent.rmdir()
+        return lacking_bytes <= 0
+
+
+def _stored_files(folder: Path) -> Iterator[tuple[Name, int]]:
+    for path in folder.glob("*/*"):
+        with contextlib.suppress(OSError):
+            if path.stem.isdecimal() and path.suffix in SUFFIXES:
+                yield (int(path.stem), path.suffix), path.stat().st_size
+            elif path.name.startswith(".heattrail-"):
+                path.unlink()  # a crash left it half written

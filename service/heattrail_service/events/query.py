@@ -8,10 +8,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from heattrail_service.events.schema import BLOCK_BITS
-from heattrail_service.messages import Json
+from heattrail_service.formats.messages import Json
 
 LARGEST = 2**62
+# Events are ordered by ID, since the wall clock may step. A block of 2**12 IDs keeps the range of
+# its times, which turns a query by time into one by ID.
+BLOCK_BITS = 12
+
+
+class Damaged(sqlite3.DatabaseError):
+    """Damage that SQLite itself does not report."""
 
 
 class EventKind(NamedTuple):
@@ -25,12 +31,23 @@ class EventKind(NamedTuple):
 
     @classmethod
     def of(cls, event: Json) -> EventKind:
-        rule, direction = event.get("rule", ""), event.get("direction", "")
-        return cls(event["stream"], event["type"], rule, direction, event.get("alarm", False))
+        rule, direction = event.get("rule") or "", event.get("direction") or ""
+        return cls(event["stream"], event["type"], rule, direction, bool(event.get("alarm")))
 
 
 def time_ms(event: Json) -> int:
     return round(datetime.fromisoformat(event["timestamp"]).timestamp() * 1000)
+
+
+def parse_event(event_id: int, text: str | bytes) -> Json:
+    try:
+        event: Json = json.loads(text)
+        EventKind.of(event), time_ms(event)
+        if event["event_id"] == event_id:
+            return event
+    except (ValueError, LookupError, TypeError, AttributeError):
+        pass
+    raise Damaged(f"event {event_id} is garbled")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,6 +61,7 @@ class EventQuery:
     stream: str = ""
     types: tuple[str, ...] = ()
     rule: str = ""
+    rules_only: bool = False
     alarms_only: bool = False
     newest_first: bool = False
     limit: int = 1000
@@ -53,6 +71,7 @@ class EventQuery:
             self.stream in ("", kind.stream)
             and self.rule in ("", kind.rule)
             and (not self.types or kind.type in self.types)
+            and (bool(kind.rule) or not self.rules_only)
             and (kind.alarm or not self.alarms_only)
         )
 
@@ -73,21 +92,26 @@ def read_kinds(database: sqlite3.Connection) -> dict[int, tuple[EventKind, int]]
 def find_events(database: sqlite3.Connection, query: EventQuery) -> list[Json]:
     order = "DESC" if query.newest_first else "ASC"
     rows = database.execute(
-        f"SELECT json FROM events WHERE id IN (SELECT id {_selection(database, query)} "
+        f"SELECT id, json FROM events WHERE id IN (SELECT id {_selection(database, query)} "
         f"ORDER BY id {order} LIMIT {query.limit:d}) ORDER BY id {order}"
     )
-    return [json.loads(text) for (text,) in rows]
+    events = [parse_event(*row) for row in rows.fetchall()]
+    ids = [event["event_id"] for event in events]
+    if ids != sorted(set(ids), reverse=query.newest_first):
+        raise Damaged("events are out of order")
+    return events
 
 
 def count_events(database: sqlite3.Connection, query: EventQuery) -> dict[EventKind, int]:
-    """Of rules' events only."""
-    selection = _selection(database, query, with_rule=True)
+    selection = _selection(database, query)
     counts = database.execute(f"SELECT kind, count(*) {selection} GROUP BY kind").fetchall()
     kinds = read_kinds(database)
+    if any(key not in kinds for key, _ in counts):
+        raise Damaged("an event is of no known kind")
     return {kinds[key][0]: count for key, count in counts}
 
 
-def _selection(database: sqlite3.Connection, query: EventQuery, *, with_rule: bool = False) -> str:
+def _selection(database: sqlite3.Connection, query: EventQuery) -> str:
     """FROM and WHERE. Only integers go into the text."""
     first, last = database.execute(
         "SELECT min(id), max(id) FROM blocks WHERE last_ms >= ? AND first_ms < ?",
@@ -102,8 +126,8 @@ def _selection(database: sqlite3.Connection, query: EventQuery, *, with_rule: bo
         f"AND time_ms >= {query.since_ms:d} AND time_ms < {query.until_ms:d}"
     )
     kinds = read_kinds(database)
-    taken = [key for key, (k, _) in kinds.items() if query.takes(k) and (k.rule or not with_rule)]
-    if len(taken) == len(kinds) and not with_rule:
+    taken = [key for key, (kind, _) in kinds.items() if query.takes(kind)]
+    if len(taken) == len(kinds):
         return f"FROM events NOT INDEXED WHERE {ranges}"
     keys = ",".join(map(str, taken))
     return f"FROM events INDEXED BY events_by_kind WHERE kind IN ({keys}) AND {ranges}"

@@ -2,27 +2,49 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from heattrail_service.events.journal import Journal
-from heattrail_service.validation import describe_problems
+from heattrail_service.formats.validation import describe_problems
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 
+class Notes:
+    """The table `notes`, held whole in memory. All but the event log reach it through `Saved`."""
+
+    def __init__(self, values: dict[str, Any]) -> None:
+        self.values = values
+        self.changed: set[str] = set()
+        self.version = 0  # counts the changes
+        self.commit_wanted = asyncio.Event()
+
+    def put(self, key: str, value: Any, *, urgent: bool = True) -> None:
+        if value == self.values.get(key):
+            return
+        if value is None:
+            del self.values[key]
+        else:
+            self.values[key] = value
+        self.changed.add(key)
+        self.version += 1
+        if urgent:
+            self.commit_wanted.set()
+
+
 class Saved(Generic[T]):
     """A table of values by name. Reading touches no disk, and gives a copy."""
 
-    def __init__(self, journal: Journal, table: str, kind: type[T]) -> None:
-        self._journal, self._prefix, self._adapter = journal, f"{table}/", TypeAdapter(kind)
+    def __init__(self, notes: Notes, prefix: str, kind: type[T]) -> None:
+        self._notes, self._prefix, self._adapter = notes, prefix, TypeAdapter(kind)
 
     def get(self, name: str) -> T | None:
-        if (value := self._journal.notes.get(self._prefix + name)) is None:
+        if (value := self._notes.values.get(self._prefix + name)) is None:
             return None
         try:
             return self._adapter.validate_python(value)
@@ -32,7 +54,7 @@ class Saved(Generic[T]):
             return None
 
     def items(self) -> list[tuple[str, T]]:
-        keys = [key for key in self._journal.notes if key.startswith(self._prefix)]
+        keys = [key for key in self._notes.values if key.startswith(self._prefix)]
         names = [key.removeprefix(self._prefix) for key in keys]
         return [(name, value) for name in names if (value := self.get(name)) is not None]
 
@@ -40,4 +62,4 @@ class Saved(Generic[T]):
         """None deletes. It is committed with the events that are published before the next
         `await`; unless it is urgent, it waits up to half a second for company."""
         plain = None if value is None else self._adapter.dump_python(value, mode="json")
-        self._journal.note(self._prefix + name, plain, urgent=urgent)
+        self._notes.put(self._prefix + name, plain, urgent=urgent)
