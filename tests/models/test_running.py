@@ -3,13 +3,13 @@
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from heattrail import Box, Frame, InputError
 from heattrail.detection.network import open_network, zoo
-from heattrail.detection.network.card import ModelCard
 from heattrail.detection.network.detector import NetworkDetector
 from support.networks import blob_model, write_blob_model, write_zoo_stand_in
 
@@ -64,8 +64,8 @@ def test_boxes_are_clipped_and_unusable_ones_dropped():
         ((400, 0, 500, 9), 0.9),
     ]
     corners, scores = map(np.array, zip(*rows, strict=True))
-    answer = corners, np.zeros(len(rows), int), scores
-    detector = NetworkDetector(lambda _: answer, ModelCard(("person",), 320 * 240))
+    answer = corners / (320, 240, 320, 240), np.zeros(len(rows), int), scores
+    detector = NetworkDetector(SimpleNamespace(classes=["person"], find=lambda _: answer))
     boxes = [each.box for each in detector.detect(frame_with_target())]
     assert boxes == [Box(300, 200, 20, 40), Box(0, 0, 30, 30)]
 
@@ -115,12 +115,12 @@ def test_a_cut_file_is_refused(blob, share):
 @pytest.mark.parametrize(
     ("card", "message"),
     [
-        ({"format": 2}, "format 2"),
+        ({"format": 3}, "format 3"),
         ({"format": 1, "classes": [], "area_px": 9999}, "damaged"),
         ({"format": 1, "classes": [7], "area_px": 9999}, "damaged"),
         ({"format": 1, "classes": ["person"], "area_px": 10**12}, "damaged"),
         ("person", "damaged"),
-        (None, "not one of heattrail's"),
+        (None, "names no classes"),
     ],
 )
 def test_a_wrong_card_is_refused(tmp_path, card, message):
@@ -161,10 +161,10 @@ def test_a_missing_model_is_refused(blob, model, message):
         open_network("onnx", model)
 
 
-def test_a_missing_extra_is_named(blob, monkeypatch):
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+def test_a_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     with pytest.raises(InputError, match=r"pip install -e '\.\[detect\]'"):
-        open_network("onnx", blob)
+        open_network("onnx", "owner/name")
 
 
 def test_the_command_line_loads_no_network_library():

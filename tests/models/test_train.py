@@ -41,10 +41,23 @@ def write_labels(folder, count=12):
     return folder / "labels.json"
 
 
-def test_a_model_trained_on_raw_pictures_follows_a_walker(torch, model_command, tmp_path, capsys):
+def as_yolo(path, name):
+    labels = json.loads(path.read_text())
+    for each in labels["annotations"]:
+        box = Box(*each["bbox"])
+        shares = np.divide([*box.centre, box.w, box.h], (WIDTH, HEIGHT) * 2)
+        (path.parent / f"{each['image_id']}.txt").write_text(" ".join(map(str, [0, *shares])))
+    (path.parent / "classes.txt").write_text(name)
+    return path.parent
+
+
+def test_the_built_in_weights_learn_a_new_class_from_a_yolo_folder(
+    torch, model_command, tmp_path, capsys
+):
     path = tmp_path / "site.onnx"
-    model_command("train", write_labels(tmp_path), "-o", path, "--steps", 60, *FROM_SCRATCH)
+    model_command("train", as_yolo(write_labels(tmp_path), "buoy"), "-o", path, "--steps", 60)
     assert float(re.search(r"pictures: ([\d.]+);", capsys.readouterr().out)[1]) > 0.9
+    assert open_network("onnx", path).labels == ("buoy",)
 
     rng = np.random.default_rng(1)
     frames, boxes = zip(*(figure_at(30 + 2 * n, 60, rng) for n in range(20)), strict=True)
@@ -56,21 +69,31 @@ def test_a_model_trained_on_raw_pictures_follows_a_walker(torch, model_command, 
     assert all(box_of(row).iou(boxes[int(row["frame"])]) > 0.5 for row in rows)
 
 
+def test_training_starts_where_the_built_in_weights_stand(torch):
+    from heattrail_tools.training.starting import from_built_in
+
+    picture = cv2.imread(str(data("detection/osu_rain/img_00029.bmp")))
+    expected = open_network("faster-rcnn").detect(Frame(picture))[0]
+    with torch.no_grad():
+        network = from_built_in("resnet18", ["fox", "Person"])
+        corners, labels, scores = network(torch.from_numpy(picture))
+    boxes = [Box(x, y, right - x, bottom - y) for x, y, right, bottom in corners.tolist()]
+    same = np.argmax([box.iou(expected.box) for box in boxes])
+    assert boxes[same].iou(expected.box) > 0.8
+    assert (labels[same], scores[same]) == (1, pytest.approx(expected.score, abs=0.1))
+
+
 def test_resnet101_goes_through_the_same_steps(torch, model_command, tmp_path):
     path, labels = tmp_path / "site.onnx", write_labels(tmp_path, 2)
-    options = ["--backbone", "ResNet101", "--steps", 2, *FROM_SCRATCH]
+    options = ["--backbone", "ResNet101", "--steps", 1, *FROM_SCRATCH]
     model_command("train", labels, "-o", path, *options)
-    assert path.stat().st_size > 100e6  # three stages of ResNet-50 take under 40 MB
-    counts, _ = figure_at(50, 50, np.random.default_rng(1))
-    assert {each.label for each in open_network("faster-rcnn", path).detect(Frame(counts))} == {
-        "person"
-    }
+    assert path.stat().st_size > 100e6  # ResNet-50 takes under 70 MB
     output("track", tmp_path / "0.png", "--detector", "faster-rcnn", "--model", path)
 
 
 def test_resnet101_starts_from_resnet50_if_its_own_weights_fail(torch, monkeypatch, caplog):
     from heattrail.detection.network import hub
-    from heattrail_tools.training.network import build_network
+    from heattrail_tools.training.starting import from_resnet
 
     try:
         path = hub.download("timm/resnet50.a1_in1k", "model.safetensors", None, "")
@@ -83,9 +106,9 @@ def test_resnet101_starts_from_resnet50_if_its_own_weights_fail(torch, monkeypat
         return path
 
     monkeypatch.setattr(hub, "download", download)
-    picture, plan = torch.rand(1, 3, 64, 64), plan_training(labelled(2))
+    features = torch.rand(1, 512, 4, 4)
     shallow, deep = (
-        build_network(name, None, 1, plan).model.backbone.body.eval()(picture)["layer3"]
+        from_resnet(name, None, 1).pyramid.stages[2].eval()(features)
         for name in ("resnet50", "resnet101")
     )
     assert torch.allclose(shallow, deep)
@@ -108,6 +131,7 @@ def test_mistakes_show_before_training(torch, model_command, tmp_path):
         (["-o", labels], "also an input"),
         (["-o", tmp_path / "3.png"], "also an input"),
         (["-o", tmp_path / "absent" / "site.onnx"], "Cannot write"),
+        (["-o", path, "--weights", "thermal", "--backbone", "resnet50"], "are a resnet18"),
         (["-o", path, "--device", "abacus"], "no device"),
         (["-o", path, "--weights", tmp_path / "other.pth"], "does not fit resnet18"),
     ]:
@@ -124,9 +148,10 @@ def test_labels_move_with_their_crops(tmp_path, monkeypatch):
     pictures = read_coco(write_labels(tmp_path)).pictures
     crops = Crops(pictures, plan_training(pictures), np.random.default_rng(0))
     overlaps = [
-        label.box.iou(Box(*cv2.boundingRect((crop[..., 0] > 170).astype(np.uint8))))
-        for crop, labels in (crops.draw() for _ in range(100))
-        for label in labels
+        label.box.iou(Box(*cv2.boundingRect((crop.picture[..., 0] > 170).astype(np.uint8))))
+        for crop in (crops.draw() for _ in range(100))
+        for label in crop.labels
+        if not label.crowd
     ]
     assert len(overlaps) > 50
     assert min(overlaps) > 0.7

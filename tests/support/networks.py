@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+from onnx import parser
+
 from heattrail.detection.network.card import METADATA_KEY, ModelCard
 from heattrail_drivers.extras import EXTRAS
 from support.needs import missing
@@ -36,9 +38,6 @@ def need_extra(extra):
 
 
 def parse_model(signature, body):
-    need_extra("detect")
-    from onnx import parser
-
     header = '<ir_version: 8, opset_import: ["" : 17]>'
     return parser.parse_model(f"{header} detector {signature} => {_OUTPUTS} {{ {body} }}")
 

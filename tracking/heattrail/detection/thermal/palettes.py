@@ -9,12 +9,20 @@ import numpy as np
 
 from heattrail.arrays import Array
 
-# Iron, lava and the like get lighter as they get warmer, so their brightness will do. Rainbows
-# are darker at red than at yellow, and would turn a body into rings.
-OPENCV_RAINBOWS = (cv2.COLORMAP_JET, cv2.COLORMAP_TURBO, cv2.COLORMAP_RAINBOW)
-CAMERA_RAINBOWS = (  # RGB, evenly spaced from cold to hot
-    "000000 000050 0030b0 0068e8 008c20 78c800 f0e800 ff7800 f00000 ff8888 ffffff",
-    "000000 d000d0 0000a0 00e0e0 006000 e0e000 a00000 ff6060 ffffff",  # "high contrast"
+# A rainbow is darker at red than at yellow, so its brightness would turn a body into rings. The
+# brightness of the others would do, but they are listed so as not to be taken for a rainbow.
+OPENCV_PALETTES = (
+    cv2.COLORMAP_JET,
+    cv2.COLORMAP_TURBO,
+    cv2.COLORMAP_RAINBOW,
+    cv2.COLORMAP_HOT,
+    cv2.COLORMAP_INFERNO,
+    cv2.COLORMAP_PLASMA,
+)
+CAMERA_PALETTES = (  # RGB, evenly spaced from cold to hot
+    "000000 000050 0030b0 0068e8 008c20 78c800 f0e800 ff7800 f00000 ff8888 ffffff",  # rainbow
+    "000000 d000d0 0000a0 00e0e0 006000 e0e000 a00000 ff6060 ffffff",  # rainbow, high contrast
+    "000000 20008c 9000a0 dc3c50 f58200 ffc814 ffffff",  # iron
 )
 LEVELS = 128
 BITS = 5  # of each colour, in the tables
@@ -47,12 +55,9 @@ def _tables() -> tuple[Array, Array]:
     side = (np.arange(2**BITS, dtype=np.float32) + 0.5) * 2 ** (8 - BITS)
     colours = np.stack(np.meshgrid(side, side, side, indexing="ij"), axis=-1).reshape(-1, 3)
     greys = np.linspace(0, 255, LEVELS).astype(np.uint8)
-    ramps = [cv2.applyColorMap(greys, each)[:, 0] for each in OPENCV_RAINBOWS]
-    ramps += [_ramp(each) for each in CAMERA_RAINBOWS]
-    # Iron competes too, or a picture in it would be taken for the nearest rainbow.
-    iron = _ramp("000000 20008c 9000a0 dc3c50 f58200 ffc814 ffffff")
+    ramps = [cv2.applyColorMap(greys, each).reshape(-1, 3) for each in OPENCV_PALETTES]
     levels, misfits = [], []
-    for ramp in (*ramps, iron):
+    for ramp in (*ramps, *map(_ramp, CAMERA_PALETTES)):
         misfit, nearest = cv2.batchDistance(colours, ramp.astype(np.float32), -1, K=1)
         levels.append(greys[nearest[:, 0]])
         misfits.append(misfit[:, 0])
