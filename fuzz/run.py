@@ -24,7 +24,7 @@ with atheris.instrument_imports(include=["heattrail_drivers"]):
     import heattrail_drivers.media.png  # noqa: F401
     from heattrail import InputError
     from heattrail_drivers.files.blob import MemoryBlob
-    from heattrail_drivers.flir.radiometric_jpeg import unwrap
+    from heattrail_drivers.flir.container import unwrap
     from heattrail_drivers.flir.sequence import FlirReader
     from support import flir_files, rtsp, rtsp_parsers
 

@@ -172,7 +172,8 @@ class Calibrator:
     def _flir(self, constants: Constants, name: str) -> FlirCalibration:
         try:
             # Merged before they are checked, so that an option can replace an absurd setting.
-            return FlirCalibration(**dict(constants) | self._scene())
+            fields: dict[str, Any] = dict(constants) | self._scene()
+            return FlirCalibration(**fields)
         except InputError as error:
             raise InputError(
                 f"{name} has an unusable calibration: {error} Replace a stored setting with "

@@ -126,7 +126,7 @@ def _spread(times_s: Sequence[Fraction]) -> list[Fraction]:
     usual = Fraction(median(counts[1:-1] or [max(counts)]))
     spread_s = []
     for second, count in seconds:
-        places = max(count, usual)
+        places = max(Fraction(count), usual)
         late = places - count if second == seconds[0][0] else 0
         spread_s += [second + Fraction(late + place) / places for place in range(count)]
     return spread_s

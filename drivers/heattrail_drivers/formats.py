@@ -10,12 +10,11 @@ from heattrail import InputError
 from heattrail_drivers.files.blob import Blob
 from heattrail_drivers.files.location import Location
 from heattrail_drivers.files.reader import Reader
-from heattrail_drivers.flir.container import MAGIC
-from heattrail_drivers.flir.radiometric_jpeg import unwrap
+from heattrail_drivers.flir.container import MAGIC, unwrap
 from heattrail_drivers.flir.sequence import FlirReader
 from heattrail_drivers.media.jpeg import exif_of
 from heattrail_drivers.media.orientation import Orientation
-from heattrail_drivers.recorder.header import is_recording
+from heattrail_drivers.recorder.layout import is_recording
 from heattrail_drivers.recorder.replay import ReplayReader
 
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

@@ -16,7 +16,7 @@ from heattrail_drivers.live import gige
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
 from heattrail_drivers.live.gige import stream
-from heattrail_drivers.live.gige.byte_order import evident_order
+from heattrail_drivers.live.gige.stream import evident_order
 from support import gige_features as xml
 from support.gige import FakeCamera, is_ramp
 from support.gige_features import A35, A700, AX5, GENERIC

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from heattrail_drivers.live.address import Address
-from heattrail_drivers.live.flir.raw import read_frame
+from heattrail_drivers.live.flir import read_frame
 from heattrail_drivers.live.rtsp.login import Login
-from heattrail_drivers.live.rtsp.rtp import Assembler
+from heattrail_drivers.live.rtsp.rtp import FrameAssembler
 from heattrail_drivers.live.rtsp.sdp import parse_sdp
 from support.rtsp import RAW_TYPE, flir_sdp, raw_payloads, rtp_packet
 from support.rtsp_parsers import check_rtp, check_rtsp, check_sdp, split
@@ -39,7 +39,7 @@ def stream(frames, packet_bytes=30, number=0, stamp=0, **layout):
 
 def received(packets, shape, patience=0):
     """Each whole frame by its time in frames."""
-    units = Assembler(RAW_TYPE, 90_000, 1 << 20, patience).feed(packets)
+    units = FrameAssembler(RAW_TYPE, 90_000, 1 << 20, patience).feed(packets)
     frames = {
         round(unit.clock_s * 30): read_frame(unit.payloads, *shape[::-1], ">u2")
         for unit in units
@@ -134,5 +134,5 @@ def test_any_packets_give_a_whole_frame_or_none(packets):
 
 def test_a_frame_that_never_ends_stops_growing():
     endless = [rtp_packet(bytes(100), k, 0, marker=k == 999) for k in range(1000)]
-    (unit,) = Assembler(RAW_TYPE, 90_000, 2000, 0).feed(endless)
+    (unit,) = FrameAssembler(RAW_TYPE, 90_000, 2000, 0).feed(endless)
     assert unit.broken and sum(map(len, unit.payloads)) <= 2000

@@ -19,7 +19,13 @@ def test_a_real_recordings_last_frame_matches_the_reference():
     for key in ("min_c", "mean_c", "max_c"):
         assert facts[key] == pytest.approx(expected[key], abs=0.01)
     assert facts["pixels"] == [
-        {"x": x, "y": y, "counts": counts, "temp_c": pytest.approx(celsius, abs=0.01)}
+        {
+            "x": x,
+            "y": y,
+            "counts": counts,
+            "temp_c": pytest.approx(celsius, abs=0.01),
+            "saturated": False,
+        }
     ]
     assert f"{counts} counts, {celsius:.2f} °C" in output(*command)
 
@@ -54,3 +60,16 @@ def test_a_missing_empty_or_wrong_file_is_named(tmp_path, content):
 def test_a_rate_that_nothing_states_is_called_assumed(walk_tiff):
     assert "assumed" in output("info", walk_tiff)
     assert "assumed" not in output("info", walk_tiff, "--fps", 9)
+
+
+def test_an_offset_gives_the_temperatures_and_saturation_is_flagged(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tiff", np.uint16([[1370, 3000, 65_535]]))
+    pixels = [word for x in range(3) for word in ("--pixel", f"{x},0")]
+    text = output("info", tmp_path / "a.tiff", "--scale", 0.1, "--offset-c", -100, *pixels)
+    for line in (
+        "counts, 37.00 °C\n",
+        "counts, 200.00 °C\n",
+        "6453.50 °C or more",
+        "1 of the pixels",
+    ):
+        assert line in text

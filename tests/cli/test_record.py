@@ -49,6 +49,7 @@ def test_no_frame_of_a_pipe_is_dropped(tmp_path):
     assert np.array_equal(pixels_of(tmp_path / "a.tiff"), COUNTS)
     with open_source(tmp_path / "a.tiff") as source:
         assert all(frame.recorded_at for frame in source)
+        assert source.info.fps_is_assumed  # as the pipe's times were
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])

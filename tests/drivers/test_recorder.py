@@ -273,3 +273,23 @@ def test_a_recording_of_version_1_still_opens():
     assert [f.calibration for f in frames] == [FLIR, LINEAR, TWO_POINT]
     assert [f.in_ffc for f in frames] == [False, True, False]
     assert [f.recorded_at for f in frames] == [START, None, None]
+
+
+def test_the_other_kinds_of_pixel_of_version_1_still_open():
+    folder = Path(__file__).with_name("recorder_v1")
+    names = ("kinds.tiff", "kinds.part0002.tiff", "kinds.part0003.tiff")
+    (floats,), (colour,), (grey,) = (read(folder / name) for name in names)
+    assert floats.temperatures_c()[0] == pytest.approx([27.35, np.nan], abs=1e-3, nan_ok=True)
+    assert (colour.pixels.tolist(), grey.pixels.tolist()) == ([[[1, 2, 3]]], [[4, 5, 6]])
+    with open_source(folder / names[0]) as source:
+        assert (source.info.camera, source.info.fps_is_assumed) == ("Kamera Süd", False)
+
+
+def test_guessed_times_and_the_pixel_aspect_are_kept_beside_the_longest_calibration(tmp_path):
+    fields = dict.fromkeys(vars(FLIR), 0.1 / 3 * 1e-10) | {"planck_o": -1e-10 / 3}
+    calibration = FlirCalibration(**fields | {"max_count": 65_535, "no_data_count": 65_534})
+    with Recorder(tmp_path / "a.tiff", fps_is_assumed=True, pixel_aspect=12 / 11) as recorder:
+        recorder.add(Frame(np.ones((2, 2), np.uint16), 10**12, 1e9 / 7, calibration, START))
+    with open_source(tmp_path / "a.tiff") as source:
+        assert (source.info.fps_is_assumed, source.info.pixel_aspect) == (True, 12 / 11)
+        assert next(iter(source)).calibration == calibration

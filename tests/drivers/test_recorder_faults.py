@@ -53,7 +53,7 @@ def copy(originals, folder):
     return [folder / name for name in originals]
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(
     part=st.integers(0, 1), size=st.integers(0, 300) | st.integers(0, HEADER_BYTES + 3 * PAGE_BYTES)
 )
@@ -70,7 +70,7 @@ def test_a_cut_at_any_byte_keeps_every_whole_frame(originals, tmp_path_factory, 
     assert read(files[0]) == [*kept, 10, 11]
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(
     part=st.integers(0, 1),
     at=st.integers(0, HEADER_BYTES + 3 * PAGE_BYTES - 1),

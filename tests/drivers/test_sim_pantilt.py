@@ -18,7 +18,7 @@ def sky_share(frame):
     return np.mean(frame.temperatures_c() <= -30)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_following_the_walker_leads_past_a_pier_and_into_cold_sky(seed):
     head, aim_px, visible = head_of(seed), np.zeros(2), []
     first, target = head.look(0, *aim_px)

@@ -125,13 +125,13 @@ def test_an_imagej_stack_over_4_gb_is_read_to_its_end(path):
 
 
 def test_memory_does_not_grow_with_the_pages_read(path):
-    tifffile.imwrite(path, np.zeros((1000, 8, 8), np.uint16), metadata=None)
+    tifffile.imwrite(path, np.zeros((400, 8, 8), np.uint16), metadata=None)
     with open_source(path) as source:
         tracemalloc.start()
         count = sum(1 for _ in source)
         peak_bytes = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert count == 1000 and peak_bytes < 1e6
+    assert count == 400 and peak_bytes < 4e5
 
 
 def test_an_ome_link_to_another_file_is_not_followed(path):

@@ -4,12 +4,11 @@ import contextlib
 
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
-from heattrail_drivers.live.flir.raw import read_frame
-from heattrail_drivers.live.flir.settings import Settings
+from heattrail_drivers.live.flir import RawParameters, read_frame
 from heattrail_drivers.live.rtsp.login import Login
 from heattrail_drivers.live.rtsp.messages import Garbled, Splitter
 from heattrail_drivers.live.rtsp.payloads import CODINGS
-from heattrail_drivers.live.rtsp.rtp import Assembler
+from heattrail_drivers.live.rtsp.rtp import FrameAssembler
 from heattrail_drivers.live.rtsp.sdp import parse_sdp
 from support.rtsp import PASSWORD, RAW_TYPE
 
@@ -50,12 +49,12 @@ def check_sdp(data):
         if form.encoding in CODINGS:
             assert len(CODINGS[form.encoding].setup(form.settings)) <= 3 * len(data)
     with contextlib.suppress(InputError):
-        width, height = Settings.parse(ADDRESS).choose(description).size
+        width, height = RawParameters.parse(ADDRESS).choose(description).size
         assert 0 < width * height <= 4096**2
 
 
 def check_rtp(packets, patience=4):
-    for unit in Assembler(RAW_TYPE, 90_000, MAX_UNIT_BYTES, patience).feed(packets):
+    for unit in FrameAssembler(RAW_TYPE, 90_000, MAX_UNIT_BYTES, patience).feed(packets):
         assert sum(map(len, unit.payloads)) <= MAX_UNIT_BYTES
         pixels = read_frame(unit.payloads, WIDTH, HEIGHT, ">u2")
         assert pixels is None or pixels.shape == (HEIGHT, WIDTH)

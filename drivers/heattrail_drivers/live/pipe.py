@@ -29,14 +29,14 @@ _SIZE = re.compile(r"\s*([0-9]{1,9})\s*[xX×]\s*([0-9]{1,9})\s*")
 
 
 @dataclass(frozen=True, slots=True)
-class Feed:
+class PipeAddress:
     path: Path | None  # None for standard input
     width: int
     height: int
     byte_order: str
 
     @classmethod
-    def at(cls, address: Address) -> Feed:
+    def at(cls, address: Address) -> PipeAddress:
         place = unquote(address.authority + address.path)
         if address.user is not None or not place or "\0" in place:
             raise InputError(
@@ -89,14 +89,14 @@ class Feed:
 class PipeCamera(Camera):
     can_wait = True
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, pipe: PipeAddress) -> None:
         self.facts = CameraFacts(note="A pipe carries bare counts. Give a scale or a calibration.")
-        self._feed = feed
-        self.may_be_live = feed.kind() == "pipe"
-        self._descriptor: int | None = feed.open()
+        self._pipe = pipe
+        self.may_be_live = pipe.kind() == "pipe"
+        self._descriptor: int | None = pipe.open()
         self._poller = select.poll()
         self._poller.register(self._descriptor, select.POLLIN)
-        self._bytes = bytearray(feed.width * feed.height * 2)
+        self._bytes = bytearray(pipe.width * pipe.height * 2)
         self._filled = 0  # a part of a frame is kept from one grab to the next
 
     def grab(self, timeout_s: float) -> Grab | None:
@@ -111,13 +111,13 @@ class PipeCamera(Camera):
             except BlockingIOError:  # a new writer came between the poll and the read
                 continue
             except OSError as error:
-                raise CameraDown(f"Cannot read {self._feed.name}: {error.strerror}.") from None
+                raise CameraDown(f"Cannot read {self._pipe.name}: {error.strerror}.") from None
             self._filled += count
             if count == 0:
                 self._end()
         self._filled = 0
-        sent = np.frombuffer(self._bytes, PIXEL_TYPES[self._feed.byte_order])
-        return Grab(sent.astype(np.uint16).reshape(self._feed.height, self._feed.width))
+        sent = np.frombuffer(self._bytes, PIXEL_TYPES[self._pipe.byte_order])
+        return Grab(sent.astype(np.uint16).reshape(self._pipe.height, self._pipe.width))
 
     def close(self) -> None:
         descriptor, self._descriptor = self._descriptor, None
@@ -128,26 +128,26 @@ class PipeCamera(Camera):
         if self._filled:
             self.incomplete_frames += 1
             log.warning(
-                f"The last frame from {self._feed.name} is cut off, at {self._filled:,} of "
+                f"The last frame from {self._pipe.name} is cut off, at {self._filled:,} of "
                 f"{len(self._bytes):,} bytes, and is left out. "
-                f"Check that size={self._feed.width}x{self._feed.height} is right."
+                f"Check that size={self._pipe.width}x{self._pipe.height} is right."
             )
         self.close()
 
 
 def open_camera(address: Address) -> Camera:
-    return PipeCamera(Feed.at(address))
+    return PipeCamera(PipeAddress.at(address))
 
 
 def check(address: Address) -> None:
-    Feed.at(address)
+    PipeAddress.at(address)
 
 
 def probe(address: Address) -> dict[str, Any]:
-    feed = Feed.at(address)
+    pipe = PipeAddress.at(address)
     return {
-        "kind": feed.kind(),
-        "width": feed.width,
-        "height": feed.height,
-        "byte_order": feed.byte_order,
+        "kind": pipe.kind(),
+        "width": pipe.width,
+        "height": pipe.height,
+        "byte_order": pipe.byte_order,
     }

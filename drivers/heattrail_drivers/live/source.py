@@ -15,7 +15,7 @@ from heattrail_drivers.files.reader import Picture
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
 from heattrail_drivers.live.drivers import driver_for
-from heattrail_drivers.live.intake import Arrival, Intake
+from heattrail_drivers.live.frame_queue import Arrival, FrameQueue
 from heattrail_drivers.options import SourceOptions
 from heattrail_drivers.source import DEFAULT_FPS, Shot, Source, SourceInfo
 
@@ -34,7 +34,7 @@ class LiveSource(Source):
         address = Address.parse(url)
         self._name = address.name
         self._camera = driver_for(address).open_camera(address)
-        self._intake = Intake(self._camera)
+        self._frames = FrameQueue(self._camera)
         try:
             self._begin(options)
         except BaseException:
@@ -82,7 +82,7 @@ class LiveSource(Source):
 
     @property
     def dropped_frames(self) -> int:
-        return self._intake.dropped_frames
+        return self._frames.dropped_frames
 
     def shots(self, start: int = 0) -> Iterator[Shot]:
         while True:
@@ -110,27 +110,23 @@ class LiveSource(Source):
         self._camera.trigger_ffc()
 
     def close(self) -> None:
-        self._intake.close()
+        self._frames.close()
 
     def _pipe_fps(self, first: Arrival) -> float | None:
         """The rate of a writer that keeps a camera's pace. None for one that writes all it can."""
-        later: list[Arrival] | None = []
-        while later is not None and len(later) < 2:
-            later = self._intake.preview(PIPE_TRIAL_S)
-        if later is None:
-            return None
+        later = self._frames.preview(PIPE_TRIAL_S)
+        if not later:
+            return None if later is None else 1 / PIPE_TRIAL_S
         times_s = np.array([arrival.monotonic_s for arrival in (first, *later)])
-        settled_s = times_s[
-            min(np.searchsorted(times_s, times_s[-1] - PIPE_TRIAL_S / 2), len(times_s) - 2) :
-        ]
-        period_s = float(np.diff(settled_s).mean())
+        gaps_s = np.diff(times_s)
+        period_s = float(gaps_s[times_s[1:] > times_s[-1] - PIPE_TRIAL_S / 2].mean())
         if period_s < 1 / FASTEST_LIVE_PIPE_FPS:
             return None
-        self._backlog = int(np.argmax(np.diff(times_s) > period_s / 2)) + 1
-        return round(1 / period_s, 1) or 1 / period_s
+        self._backlog = int(np.argmax(gaps_s > period_s / 2)) + 1
+        return round(1 / period_s, 1)
 
     def _take(self, patience_s: float) -> Arrival:
-        arrival = self._intake.take(None if self._camera.can_wait else patience_s)
+        arrival = self._frames.take(None if self._camera.can_wait else patience_s)
         if arrival is None:
             lost = " that was whole" if self._camera.incomplete_frames else ""
             raise CameraDown(

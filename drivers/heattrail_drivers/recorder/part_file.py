@@ -5,12 +5,17 @@ from __future__ import annotations
 import fcntl
 import io
 import os
+import threading
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from heattrail import Frame
-from heattrail_drivers.recorder.header import CONTINUED_AT, SYNCED_AT, word
-from heattrail_drivers.recorder.pages import Pages
+from heattrail_drivers.recorder.layout import CONTINUED_AT, SYNCED_AT, Pages, word
+
+# Leaves half of the second that a power cut may cost for the sync itself.
+SYNC_INTERVAL_S = 0.5
 
 
 class PartFile:
@@ -29,9 +34,9 @@ class PartFile:
             self._file.close()
             raise
 
-    def append(self, pages: Pages, frame: Frame) -> None:
+    def append(self, pages: Pages, frame: Frame, description: bytes) -> None:
         index = self.frames
-        page, offset = pages.pack(index, frame), pages.offset(index)
+        page, offset = pages.pack(index, frame, description), pages.offset(index)
         try:
             if index == 0:
                 self._write(0, pages.header.pack() + page)
@@ -74,3 +79,44 @@ def mark_continued(path: Path) -> None:
     # Not worth a frame: the finished file may have been moved away already.
     with suppress(OSError), io.FileIO(os.open(path, os.O_WRONLY | os.O_NOFOLLOW), "w") as file:
         os.pwrite(file.fileno(), word(1), CONTINUED_AT)
+
+
+class SyncThread:
+    """Syncs its newest file and closes those before, so that adding a frame never waits."""
+
+    def __init__(self, file: PartFile) -> None:
+        self._files = deque([file])
+        self._error: OSError | None = None
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="recorder-sync", daemon=True)
+        self._thread.start()
+
+    def take(self, file: PartFile) -> None:
+        self._files.append(file)
+
+    def check(self) -> None:
+        """Raises, once, what went wrong on the thread."""
+        if error := self._error:
+            self._error = None
+            raise error
+
+    def close(self) -> None:
+        self._stop.set()
+        self._thread.join()
+        self._close_files(keep=0)
+        self.check()
+
+    def _run(self) -> None:
+        while not self._stop.wait(SYNC_INTERVAL_S):
+            self._close_files(keep=1)
+            self._attempt(self._files[0], PartFile.sync)
+
+    def _close_files(self, keep: int) -> None:
+        while len(self._files) > keep:
+            self._attempt(self._files.popleft(), PartFile.close)
+
+    def _attempt(self, file: PartFile, action: Callable[[PartFile], None]) -> None:
+        try:
+            action(file)
+        except OSError as error:
+            self._error = OSError(error.errno, error.strerror, str(file.path))

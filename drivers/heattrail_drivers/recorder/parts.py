@@ -10,7 +10,7 @@ from pathlib import Path
 
 from heattrail import InputError
 from heattrail_drivers.files.location import Location
-from heattrail_drivers.recorder.header import read_header
+from heattrail_drivers.recorder.layout import read_header
 
 
 def part_name(first_name: str, number: int) -> str:

@@ -13,9 +13,14 @@ from heattrail_drivers.files.blob import Blob
 from heattrail_drivers.files.faults import damaged
 from heattrail_drivers.files.location import Location
 from heattrail_drivers.files.reader import Entry, Picture, Reader, log
-from heattrail_drivers.recorder.description import Description
-from heattrail_drivers.recorder.header import CONTINUED_AT, Header, read_header, read_word
-from heattrail_drivers.recorder.pages import Pages
+from heattrail_drivers.recorder.layout import (
+    CONTINUED_AT,
+    FrameDescription,
+    Header,
+    Pages,
+    read_header,
+    read_word,
+)
 from heattrail_drivers.recorder.parts import first_name_of, part_name, part_numbers
 
 
@@ -26,7 +31,7 @@ class _Part:
     start: int  # the index of its first frame in the whole recording
     frames: int
     shift_s: Fraction  # not 0 once the recorder's clock has started again
-    last: Description
+    last: FrameDescription
 
 
 class ReplayReader(Reader):
@@ -41,6 +46,7 @@ class ReplayReader(Reader):
             self._add_later_parts(location.followed(), header)
         if not self._parts:
             raise damaged(self.name, "it holds no whole frame")
+        self.pixel_aspect = self._parts[0].last.pixel_aspect
 
     def entries(self, start: int = 0) -> Iterator[Entry]:
         if start > 0:
@@ -51,6 +57,9 @@ class ReplayReader(Reader):
 
     def count(self) -> int:
         return self._parts[-1].start + self._parts[-1].frames if self._parts else 0
+
+    def states_times(self) -> bool:
+        return not any(part.last.fps_is_assumed for part in self._parts)
 
     def is_color(self, first: Picture) -> bool:
         return bool(first.pixels.ndim == 3)
@@ -103,7 +112,7 @@ class ReplayReader(Reader):
             last = pages.read_description(blob, frames - 1)
             self._parts.append(_Part(location, pages, self.count(), frames, shift_s, last))
 
-    def _shift_s(self, first: Description) -> Fraction:
+    def _shift_s(self, first: FrameDescription) -> Fraction:
         """Where times start again, the gap is the wall clock's, or else one period."""
         if not self._parts:
             return Fraction(0)
@@ -128,7 +137,7 @@ class ReplayReader(Reader):
         stated_s = Fraction(said.time_s) + part.shift_s
         return Entry(part.start + page, read, stated_s, said.recorded_at, said.in_ffc)
 
-    def _picture(self, part: _Part, page: int, said: Description) -> Picture:
+    def _picture(self, part: _Part, page: int, said: FrameDescription) -> Picture:
         pixels = part.pages.read_pixels(self._blob_of(part), page)
         camera = part.pages.header.camera.decode(errors="replace") or None
         return Picture(part.location.name, pixels, camera=camera, stored=said.calibration)

@@ -5,16 +5,15 @@ from __future__ import annotations
 import os
 import uuid
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from heattrail import Frame, InputError
 from heattrail_drivers.files.location import Location
-from heattrail_drivers.recorder.header import CAMERA_BYTES, Header, read_header
-from heattrail_drivers.recorder.pages import Pages
-from heattrail_drivers.recorder.part_file import PartFile, mark_continued
+from heattrail_drivers.recorder.layout import CAMERA_BYTES, Header, Pages, describe, read_header
+from heattrail_drivers.recorder.part_file import PartFile, SyncThread, mark_continued
 from heattrail_drivers.recorder.parts import part_name, part_numbers
-from heattrail_drivers.recorder.syncer import Syncer
 
 # TIFF and FAT32 end at 4 GiB, and readers that take offsets as signed at half of that.
 MAX_FILE_BYTES = 2_000_000_000
@@ -23,6 +22,7 @@ MAX_FILE_BYTES = 2_000_000_000
 class Recorder:
     """Never overwrites. With `append`, an existing recording goes on in its next numbered file.
 
+    `camera`, `fps_is_assumed` and `pixel_aspect` are as in the source's `info`.
     `frames` and `files` count what this recorder wrote. Without a frame, it leaves no file.
     """
 
@@ -31,6 +31,8 @@ class Recorder:
         path: str | os.PathLike[str],
         *,
         camera: str | None = None,
+        fps_is_assumed: bool = False,
+        pixel_aspect: float = 1.0,
         append: bool = False,
         max_file_bytes: int = MAX_FILE_BYTES,
     ) -> None:
@@ -39,6 +41,7 @@ class Recorder:
             raise InputError(f"A recording is a TIFF, and {path} is not. End its name in .tiff.")
         if not 0 < max_file_bytes < 2**32:
             raise InputError(f"max_file_bytes is {max_file_bytes}. A TIFF holds under 4 GiB.")
+        self._describe = partial(describe, fps_is_assumed=fps_is_assumed, pixel_aspect=pixel_aspect)
         self.frames = 0
         self.files: list[Path] = []
         self._max_file_bytes = max_file_bytes
@@ -52,7 +55,7 @@ class Recorder:
             raise InputError(f"{path} is being recorded already. Name another file.") from None
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}. Check its folder.") from None
-        self._syncer = Syncer(self._file)
+        self._syncer = SyncThread(self._file)
 
     def add(self, frame: Frame) -> None:
         """Raises OSError if the disk is full or fails. The frames before stay readable."""
@@ -62,7 +65,7 @@ class Recorder:
         if self._pages is not None and self._file.frames:
             fits = self._pages.offset(self._file.frames + 1) <= self._max_file_bytes
             if fits and form == self._pages.header.form:
-                self._file.append(self._pages, frame)
+                self._file.append(self._pages, frame, self._describe(frame))
                 self.frames += 1
                 return
             self._file = PartFile(self._part(self._number + 1))
@@ -85,7 +88,7 @@ class Recorder:
         recording_id = last.recording_id if last else uuid.uuid4().bytes
         first_number = last.first_number if last and last.form == form else self._number
         pages = Pages(Header(recording_id, self._number, first_number, *form, self._camera))
-        self._file.append(pages, frame)
+        self._file.append(pages, frame, self._describe(frame))
         self._pages = pages
         self.frames += 1
         self.files.append(self._file.path)

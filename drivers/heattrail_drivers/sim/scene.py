@@ -9,7 +9,7 @@ from typing import Protocol
 from heattrail import Box
 from heattrail.arrays import Array
 from heattrail_drivers.sim.camera import Camera, Point
-from heattrail_drivers.sim.drift import Drift
+from heattrail_drivers.sim.sensor import Drift
 from heattrail_drivers.sim.sprite import PICTURE, Rect, Sprite
 
 

@@ -1,19 +1,28 @@
-"""A scene, played as a recording."""
+"""A scene as a source: played, named by a sim:// address, or seen by a camera that turns."""
 
 from __future__ import annotations
 
 import itertools
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from urllib.parse import parse_qsl
+
+import numpy as np
 
 from heattrail import FlirCalibration, Frame, InputError
 from heattrail_drivers.options import SCENE_OPTIONS, SourceOptions
 from heattrail_drivers.sim.camera import HEIGHT, WIDTH, Point
+from heattrail_drivers.sim.panning import LENGTH_S, panning
 from heattrail_drivers.sim.scene import Scene, Shutter, Truth
+from heattrail_drivers.sim.scenes import SCENES, SWITCHES
 from heattrail_drivers.sim.sensor import CALIBRATION, FPS, Sensor, warmer_counts
 from heattrail_drivers.sim.stage import Stage
 from heattrail_drivers.source import Shot, Source, SourceInfo
+
+_LOWEST = {"seed": 0, "frames": 1}
 
 
 class SimSource(Source):
@@ -79,3 +88,54 @@ def _calibration(options: SourceOptions) -> FlirCalibration:
         if name not in SCENE_OPTIONS:
             raise InputError(f"A simulated scene has its own calibration. Remove {name}.")
     return replace(CALIBRATION, **options.radiometry)
+
+
+def open_sim(url: str, options: SourceOptions) -> SimSource:
+    path, _, query = url.partition("://")[2].partition("?")
+    name = path.removesuffix("/")
+    if name not in SCENES:
+        raise InputError(f"There is no simulated scene {name!r}. Choose from {', '.join(SCENES)}.")
+    switches = SWITCHES.get(name, ())
+    parameters = _parameters(query, switches)
+    seed = parameters.get("seed", 0)
+    chosen = {switch: bool(parameters.get(switch)) for switch in switches}
+    scene = SCENES[name](np.random.default_rng(seed), **chosen)
+    return SimSource(replace(scene, frames=parameters.get("frames", scene.frames)), options, seed)
+
+
+def _parameters(query: str, switches: tuple[str, ...]) -> dict[str, int]:
+    known = [*_LOWEST, *switches]
+    parameters: dict[str, int] = {}
+    for name, text in parse_qsl(query, keep_blank_values=True):
+        if name not in known:
+            raise InputError(f"sim:// has no parameter {name!r}. Choose from {', '.join(known)}.")
+        if name in parameters:
+            raise InputError(f"The sim:// address sets {name} twice. Give it once.")
+        if name in switches:
+            if text not in ("0", "1"):
+                raise InputError(f"{name} is {text!r}. Give 1 for yes or 0 for no.")
+        elif not re.fullmatch(r"[0-9]{1,18}", text) or int(text) < _LOWEST[name]:
+            raise InputError(
+                f"{name} is {text!r}. "
+                f"Give a whole number from {_LOWEST[name]} up, of at most 18 digits."
+            )
+        parameters[name] = int(text)
+    return parameters
+
+
+class PanTiltHead:
+    """Looks into the world of `sim://panning`. It keeps no state, so it has no lag of its own."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self._source = SimSource(panning(np.random.default_rng(seed)), seed=seed)
+        self.frames = round(LENGTH_S * FPS)
+
+    def look(self, index: int, pan_px: float, tilt_px: float) -> tuple[Frame, Truth]:
+        """The picture with the view moved right and down, and the target in its coordinates.
+
+        An aim beyond the edge of the world rests at the end stop.
+        """
+        if not (math.isfinite(pan_px) and math.isfinite(tilt_px)):
+            raise InputError(f"The head cannot aim at ({pan_px}, {tilt_px}). Give finite numbers.")
+        aim_px = pan_px, tilt_px
+        return self._source.frame(index, aim_px), self._source.truth(index, aim_px)[0]

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.random import Generator
 
 from heattrail_drivers.sim.camera import Camera
-from heattrail_drivers.sim.drift import Drift
 from heattrail_drivers.sim.scene import Scene
+from heattrail_drivers.sim.sensor import Drift
 from heattrail_drivers.sim.setting import WIDE, in_yard, night_props
 from heattrail_drivers.sim.sprite import Rect, Sprite
 

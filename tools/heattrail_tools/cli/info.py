@@ -12,8 +12,8 @@ import typer
 from heattrail import InputError
 from heattrail_drivers import Source, open_source
 from heattrail_drivers.options import SCENE_OPTIONS
-from heattrail_service.messages import Json, dumps, rfc3339, rounded
-from heattrail_service.pixel import read_pixel
+from heattrail_service.formats.messages import Json, dumps, rfc3339, rounded
+from heattrail_service.formats.pixel import read_pixel
 from heattrail_tools.cli.options import Given, SourceArgument, parse_numbers, with_source_options
 
 
@@ -39,11 +39,11 @@ def _describe(source: Source, index: int, points: list[list[float]]) -> Json:
     if shot is None:
         raise InputError(f"There is no frame {index}: the source has {frames}, counted from 0.")
     frame, calibration = shot.decode(), None
-    celsius, saturated = np.empty(0), np.zeros((frame.height, frame.width), bool)
+    celsius, saturated = np.empty(0), 0
     if frame.calibration is not None:
         celsius = frame.temperatures_c()
         celsius = celsius[np.isfinite(celsius)].astype(np.float64)
-        saturated = frame.calibration.is_saturated(frame.pixels)
+        saturated = int(frame.calibration.is_saturated(frame.pixels).sum())
         if is_dataclass(frame.calibration):
             calibration = asdict(frame.calibration)
     measures: dict[str, Callable[[], float]] = {
@@ -58,12 +58,9 @@ def _describe(source: Source, index: int, points: list[list[float]]) -> Json:
         "time_s": round(frame.time_s, 6),
         "recorded_at": rfc3339(frame.recorded_at),
         **{key: rounded(of(), 4) if celsius.size else None for key, of in measures.items()},
-        "saturated_pixels": int(saturated.sum()),
+        "saturated_pixels": saturated,
         "calibration": calibration,
-        "pixels": [
-            read_pixel(frame, x, y) | {"saturated": bool(saturated[int(y), int(x)])}
-            for x, y in points
-        ],
+        "pixels": [read_pixel(frame, *point) for point in points],
     }
 
 

@@ -15,7 +15,7 @@ from heattrail import InputError
 from heattrail_drivers import open_source
 from heattrail_drivers.live.address import Address, redacted
 from heattrail_drivers.live.drivers import CAMERA_SCHEMES, driver_for, is_camera
-from heattrail_service.messages import Json, dumps
+from heattrail_service.formats.messages import Json, dumps
 from heattrail_tools.cli.options import Given, with_source_options
 
 TRIAL_S = 1.0

@@ -40,7 +40,13 @@ def record(
 
         if frames is None and span.is_open and "://" in source and opened.count_frames() is None:
             log.info("Press Ctrl-C to finish, or give --frames.")
-        recorder = Recorder(output, camera=opened.info.camera)
+        info = opened.info
+        recorder = Recorder(
+            output,
+            camera=info.camera,
+            fps_is_assumed=info.fps_is_assumed,
+            pixel_aspect=info.pixel_aspect,
+        )
         try:
             with recorder, progress("Recording", total) as advance:
                 for shot in until_interrupted(span.shots(opened)):

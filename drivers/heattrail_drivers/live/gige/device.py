@@ -15,7 +15,7 @@ from telegenic import CameraError, GenicamError
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
-from heattrail_drivers.live.gige.settings import CONTROL_PORT
+from heattrail_drivers.live.gige.parameters import CONTROL_PORT
 
 Value = TypeVar("Value")
 
@@ -29,7 +29,7 @@ _CONTROL_BITS = 0b11
 _REFUSED = "device answered"  # telegenicam tells its errors apart only by their text
 
 
-class Device:
+class GigeDevice:
     """A camera under our control. Reads give None, and writes False, for what it refuses."""
 
     def __init__(self, address: Address) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from heattrail import InputError
-from heattrail_drivers.live.gige.device import Device
+from heattrail_drivers.live.gige.device import GigeDevice
 
 # FLIR's cameras name their rates: Rate30Hz, or PAL25Hz and NTSC30HZ on the Ax5.
 _NAMED_RATES = ("IRFrameRate", "SensorVideoStandard")
@@ -16,19 +16,19 @@ READ_BACK_HZ = 1.0  # a camera rounds a rate to its clock, and telegenicam may c
 SPARE_ROWS = 3  # what an A70 can send beyond its 4:3 picture, of unknown content
 
 
-def is_ax5(device: Device) -> bool:
+def is_ax5(device: GigeDevice) -> bool:
     return device.has("CMOSBitDepth") or (
         device.has("DigitalOutput") and device.has("SensorGainMode")
     )
 
 
-def has_header_row(device: Device) -> bool:
+def has_header_row(device: GigeDevice) -> bool:
     """FLIR's cooled cameras send one row more than their sensor has, with the frame's data."""
     is_cooled = re.search(r"\bA67\d\d|Xsc ?Series", device.info.model) is not None
     return is_cooled and (device.number("Height") or 0) % 2 == 1
 
 
-def usable_format(device: Device) -> str:
+def usable_format(device: GigeDevice) -> str:
     """Changes nothing. Raises InputError for a camera that cannot be used."""
     offered = device.entries("PixelFormat")
     for name in ("Mono14", "Mono16") if is_ax5(device) else ("Mono16", "Mono14"):
@@ -40,7 +40,7 @@ def usable_format(device: Device) -> str:
     )
 
 
-def set_format(device: Device) -> None:
+def set_format(device: GigeDevice) -> None:
     # These come first, since a camera may offer 16 bits only for its thermal picture.
     device.choose("VideoSourceSelector", "IR")
     device.choose("ImageMode", "Thermal")
@@ -53,7 +53,7 @@ def set_format(device: Device) -> None:
         device.set_integer("Height", rows)
 
 
-def frame_rate(device: Device) -> float | None:
+def frame_rate(device: GigeDevice) -> float | None:
     if device.text("SensorFrameRate") == "Slow":  # an Ax5 held under 9 Hz, whatever its standard
         return None
     for feature in _NAMED_RATES:  # before the usual feature, which an A35 rejects
@@ -62,7 +62,7 @@ def frame_rate(device: Device) -> float | None:
     return next((rate for feature in _FREE_RATES if (rate := device.number(feature))), None)
 
 
-def set_frame_rate(device: Device, wanted: float) -> float:
+def set_frame_rate(device: GigeDevice, wanted: float) -> float:
     refusal = f"{device.name} does not take frame_rate={wanted:g}."
     for feature in _NAMED_RATES:
         rates = {e: int(hz[1]) for e in device.entries(feature) if (hz := _HERTZ.search(e))}

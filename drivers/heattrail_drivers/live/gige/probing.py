@@ -11,8 +11,8 @@ import telegenic
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.gige import picture
-from heattrail_drivers.live.gige.device import Device, model_name, translated_errors
-from heattrail_drivers.live.gige.settings import Settings
+from heattrail_drivers.live.gige.device import GigeDevice, model_name, translated_errors
+from heattrail_drivers.live.gige.parameters import GigeParameters
 
 DISCOVERY_S = 1.0  # GigE Vision gives a camera this long to answer
 # A camera has thousands of nodes, and reading some has effects, so only these are read.
@@ -37,8 +37,8 @@ def discover() -> list[dict[str, Any]]:
 
 
 def probe(address: Address) -> dict[str, Any]:
-    Settings.parse(address)
-    with closing(Device(address)) as device, translated_errors(device.name):
+    GigeParameters.parse(address)
+    with closing(GigeDevice(address)) as device, translated_errors(device.name):
         report = {"source": device.name, **_identity(device.info)}
         try:
             picture.usable_format(device)
@@ -63,7 +63,7 @@ def _identity(info: telegenic.DeviceInfo) -> dict[str, Any]:
     }
 
 
-def _value(device: Device, feature: str) -> str | float | None:
+def _value(device: GigeDevice, feature: str) -> str | float | None:
     if (text := device.text(feature)) is not None or (number := device.number(feature)) is None:
         return text
     if not math.isfinite(number):

@@ -7,7 +7,7 @@ from typing import Any
 from heattrail import FlirCalibration, InputError
 from heattrail.radiometry.calibration import ZERO_C_IN_K
 from heattrail_drivers.live.camera import CameraFacts
-from heattrail_drivers.live.gige.device import Device
+from heattrail_drivers.live.gige.device import GigeDevice
 from heattrail_drivers.live.gige.picture import is_ax5
 
 FINE_LIMIT_K = 655.35  # where 16 bits end at 10 mK a count
@@ -52,7 +52,7 @@ class _Unreadable(Exception):
     """The camera has this feature, and gives no value for it."""
 
 
-def switch_on(device: Device, output: str) -> CameraFacts:
+def switch_on(device: GigeDevice, output: str) -> CameraFacts:
     """Linear output is the camera's own reckoning. Its signal lets us apply another emissivity."""
     try:
         if is_ax5(device):
@@ -64,7 +64,7 @@ def switch_on(device: Device, output: str) -> CameraFacts:
     return _unknown("names no radiometric mode that heattrail knows")
 
 
-def _ax5(device: Device, output: str) -> CameraFacts:
+def _ax5(device: GigeDevice, output: str) -> CameraFacts:
     if (device.has("CMOSBitDepth") and not device.choose("CMOSBitDepth", "bit14bit")) or (
         device.has("DigitalOutput") and not device.set_integer("DigitalOutput", AX5_14_BIT_OUTPUT)
     ):
@@ -80,7 +80,7 @@ def _ax5(device: Device, output: str) -> CameraFacts:
     return _signal(device, gain=1.0, offset=_read(device, "O"), air="AtmosphericTransmission")
 
 
-def _a_series(device: Device, output: str) -> CameraFacts:
+def _a_series(device: GigeDevice, output: str) -> CameraFacts:
     if output == "linear":
         for entry in (_FINE, _COARSE) if _range_fits_fine_steps(device) else (_COARSE, _FINE):
             if device.choose("IRFormat", entry):
@@ -94,7 +94,7 @@ def _a_series(device: Device, output: str) -> CameraFacts:
     return _signal(device, gain=gain, offset=_read(device, "J0"), air="EstimatedTransmission")
 
 
-def _range_fits_fine_steps(device: Device) -> bool:
+def _range_fits_fine_steps(device: GigeDevice) -> bool:
     case = device.number("CurrentCase")
     if case is None or not device.set_integer("QueryCase", int(case)):
         return False
@@ -107,7 +107,7 @@ def _linear(entry: str | None) -> CameraFacts:
     return CameraFacts(scale=_SCALES[entry])
 
 
-def _signal(device: Device, gain: float | None, offset: float | None, air: str) -> CameraFacts:
+def _signal(device: GigeDevice, gain: float | None, offset: float | None, air: str) -> CameraFacts:
     """T = B / ln(R × gain / (S − offset) + F), so R2 = 1 / gain and O = −offset.
 
     `air` is the feature that may fix the air's transmission.
@@ -135,7 +135,7 @@ def _signal(device: Device, gain: float | None, offset: float | None, air: str) 
     return CameraFacts(constants=tuple(fields.items()))
 
 
-def _read(device: Device, feature: str) -> float | None:
+def _read(device: GigeDevice, feature: str) -> float | None:
     """None only for a feature that the camera lacks, so that no default stands in for another."""
     if not device.has(feature):
         return None
@@ -156,8 +156,8 @@ def _distance_m(fields: dict[str, Any], transmission: float) -> float:
     while far_m - near_m > 1e-6:
         middle_m = (near_m + far_m) / 2
         try:
-            calibration = FlirCalibration(**fields | {"distance_m": middle_m, "emissivity": 1})
-            is_too_near = calibration.air_transmission > transmission
+            trial: dict[str, Any] = fields | {"distance_m": middle_m, "emissivity": 1}
+            is_too_near = FlirCalibration(**trial).air_transmission > transmission
         except InputError:  # nothing comes through
             is_too_near = False
         near_m, far_m = (middle_m, far_m) if is_too_near else (near_m, middle_m)

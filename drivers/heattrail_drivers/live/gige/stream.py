@@ -17,9 +17,8 @@ from heattrail.radiometry.calibration import MAX_14_BIT_COUNT
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import Camera, CameraDown, Grab
 from heattrail_drivers.live.gige import picture, radiometry
-from heattrail_drivers.live.gige.byte_order import evident_order
-from heattrail_drivers.live.gige.device import Device, model_name, translated_errors
-from heattrail_drivers.live.gige.settings import Settings
+from heattrail_drivers.live.gige.device import GigeDevice, model_name, translated_errors
+from heattrail_drivers.live.gige.parameters import GigeParameters
 
 log = logging.getLogger("heattrail_drivers")
 
@@ -27,18 +26,21 @@ SOCKET_BUFFER_BYTES = 8 << 20  # a frame comes as one burst; this holds several 
 FRAME_BUFFERS = 16  # half a second at 30 Hz, for when the reader is held up
 FIRST_FRAME_S = 3.0  # longer than a flat-field correction
 NEW_FORMAT_S = 8.0  # an A320 is silent for seconds after its IRFormat changes
+# The wrong order turns a step of one count into 256, so real pictures differ by far more.
+CLEARLY_ROUGHER = 4
+SAMPLED_ROWS = 32
 
 
 def check(address: Address) -> None:
-    Settings.parse(address)
+    GigeParameters.parse(address)
 
 
 def open_camera(address: Address) -> Camera:
-    settings = Settings.parse(address)
-    device = Device(address)
+    parameters = GigeParameters.parse(address)
+    device = GigeDevice(address)
     with ExitStack() as on_failure, translated_errors(device.name):
         on_failure.callback(device.close)
-        camera = GigeCamera(device, settings)
+        camera = GigeCamera(device, parameters)
         on_failure.callback(camera.close)
         camera.await_first_frame()
         on_failure.pop_all()
@@ -46,25 +48,25 @@ def open_camera(address: Address) -> Camera:
 
 
 class GigeCamera(Camera):
-    def __init__(self, device: Device, settings: Settings) -> None:
+    def __init__(self, device: GigeDevice, parameters: GigeParameters) -> None:
         self._device = device
         picture.set_format(device)
-        facts = radiometry.switch_on(device, settings.output)
-        wanted = settings.frame_rate
+        facts = radiometry.switch_on(device, parameters.output)
+        wanted = parameters.frame_rate
         fps = picture.set_frame_rate(device, wanted) if wanted else picture.frame_rate(device)
         self._is_ax5 = picture.is_ax5(device)
         is_14_bit = self._is_ax5 or device.text("PixelFormat") == "Mono14"
         max_count = MAX_14_BIT_COUNT if is_14_bit else None
         self.facts = replace(facts, model=model_name(device.info), fps=fps, max_count=max_count)
         self._first_row = int(picture.has_header_row(device))
-        self._byte_order = None if settings.byte_order == "auto" else settings.byte_order
+        self._byte_order = None if parameters.byte_order == "auto" else parameters.byte_order
         self._first: Grab | None = None
         self._broken_frames = 0
         self._warned = False
         self._acquisition = device.link.start_acquisition(
             n_buffers=FRAME_BUFFERS,
-            packet_size=None if settings.packet_size is None else int(settings.packet_size),
-            packet_delay=self._ticks(settings.packet_delay_us),
+            packet_size=None if parameters.packet_size is None else int(parameters.packet_size),
+            packet_delay=self._ticks(parameters.packet_delay_us),
             stream_socket={"recv_buffer": SOCKET_BUFFER_BYTES},
         )
 
@@ -157,3 +159,20 @@ class GigeCamera(Camera):
             f"sends no frames to {ours}. Let its UDP packets through the firewall, try "
             "packet_size=1400, and check that it awaits no trigger."
         )
+
+
+def evident_order(as_little: Array) -> str | None:
+    """The order in which neighbours resemble each other, or None if this picture cannot tell.
+
+    GigE Vision's pixels are little-endian, but some cameras, such as the A320G, swap them.
+    """
+    rows = as_little[:: max(1, len(as_little) // SAMPLED_ROWS)]
+    little, big = _roughness(rows), _roughness(rows.byteswap())
+    if big > CLEARLY_ROUGHER * little:
+        return "little"
+    return "big" if little > CLEARLY_ROUGHER * big else None
+
+
+def _roughness(rows: Array) -> int:
+    """Steps are taken modulo 2¹⁶, so that a few saturated pixels cannot decide."""
+    return int(np.abs(np.diff(rows).view(np.int16), dtype=np.int64).sum())

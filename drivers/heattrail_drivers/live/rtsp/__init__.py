@@ -16,8 +16,8 @@ from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import Camera
 from heattrail_drivers.live.rtsp.payloads import CODINGS
-from heattrail_drivers.live.rtsp.sdp import Description, Format
-from heattrail_drivers.live.rtsp.session import TRANSPORTS, Session
+from heattrail_drivers.live.rtsp.sdp import Format, SessionDescription
+from heattrail_drivers.live.rtsp.session import TRANSPORTS, RtspSession
 
 _TRANSPORT = "rtsp_transport="  # the rest of the query is the camera's
 
@@ -26,7 +26,7 @@ def open_camera(address: Address) -> Camera:
     from heattrail_drivers.live.rtsp.video import VideoCamera  # flir:// does without PyAV
 
     query, transport = _split_query(address)
-    session = Session(address, query)
+    session = RtspSession(address, query)
     try:
         return VideoCamera(session, _choose(address, session.description), transport)
     except BaseException:
@@ -39,7 +39,7 @@ def check(address: Address) -> None:
 
 
 def probe(address: Address) -> dict[str, Any]:
-    with closing(Session(address, _split_query(address)[0])) as session:
+    with closing(RtspSession(address, _split_query(address)[0])) as session:
         return session.report(partial(_choose, address))
 
 
@@ -55,7 +55,7 @@ def _split_query(address: Address) -> tuple[str, str]:
     return "&".join(kept), transport
 
 
-def _choose(address: Address, description: Description) -> Format:
+def _choose(address: Address, description: SessionDescription) -> Format:
     """The one that a FLIR camera's path names, or else the largest."""
     usable = [form for name in CODINGS for form in description.formats if form.encoding == name]
     if not usable:

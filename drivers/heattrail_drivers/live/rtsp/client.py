@@ -9,9 +9,9 @@ from collections import deque
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown, LoginRefused
-from heattrail_drivers.live.rtsp.link import RTSP_PORT, Link
 from heattrail_drivers.live.rtsp.login import Login, in_request
 from heattrail_drivers.live.rtsp.messages import Reply
+from heattrail_drivers.live.rtsp.sockets import RTSP_PORT, RtspSockets
 
 _GREETING_S = 6.0  # to connect, and for the first answer
 _ANSWER_S = 10.0  # for each later one: a camera may start its encoder first
@@ -29,7 +29,7 @@ _REMEDIES = {
 }
 
 
-class Client:
+class RtspClient:
     def __init__(self, address: Address, query: str) -> None:
         self.name, self.login = address.name, Login(address)
         self._address = address
@@ -39,7 +39,7 @@ class Client:
         self.early_packets = deque[bytes](maxlen=_MAX_EARLY_PACKETS)  # came with a reply
         self._sequence = 0
         self._deadline_s = time.monotonic() + _OPEN_S
-        self.link = Link(address, _GREETING_S)
+        self.sockets = RtspSockets(address, _GREETING_S)
 
     def describe(self) -> Reply:
         for _ in range(_MAX_REDIRECTS):
@@ -78,7 +78,7 @@ class Client:
         fields |= {"Session": self.session} if self.session else {}
         fields |= self.login.headers(method, url)
         lines = [f"{method} {url} RTSP/1.0", *(f"{k}: {v}" for k, v in fields.items()), "", ""]
-        self.link.send("\r\n".join(re.sub(r"[\r\n]", "", line) for line in lines).encode())
+        self.sockets.send("\r\n".join(re.sub(r"[\r\n]", "", line) for line in lines).encode())
 
     def ask(self, method: str, url: str, headers: dict[str, str] | None = None) -> Reply:
         """A refused login is never sent again: cameras lock an address out after a few."""
@@ -110,7 +110,7 @@ class Client:
         patience_s = _ANSWER_S if self._sequence > 1 else _GREETING_S
         deadline_s = min(time.monotonic() + patience_s, self._deadline_s)
         while (left_s := deadline_s - time.monotonic()) > 0:
-            replies, packets = self.link.receive(left_s)
+            replies, packets = self.sockets.receive(left_s)
             self.early_packets += packets
             for reply in replies:
                 if reply.header("cseq") in ("", str(self._sequence)):

@@ -13,7 +13,7 @@ _PACKET_COST_BYTES = 64  # so that empty packets fill a unit too
 
 
 @dataclass(slots=True)
-class Unit:
+class RtpFrame:
     """The payloads that share a time stamp, up to a marker."""
 
     clock_s: float
@@ -22,7 +22,7 @@ class Unit:
     payloads: list[bytes] = field(default_factory=list)
 
 
-class Assembler:
+class FrameAssembler:
     def __init__(self, payload_type: int, clock_hz: int, max_bytes: int, patience: int) -> None:
         """A missing packet is waited for until `patience` later ones have come."""
         self._payload_type, self._clock_hz = payload_type, clock_hz
@@ -32,13 +32,13 @@ class Assembler:
         self._expected = self._lost = self._ticks = self._unit_bytes = 0
         self._stamp: int | None = None
         self._early: dict[int, tuple[int, int, bytes | None]] = {}
-        self._unit: Unit | None = None
-        self._done: list[Unit] = []
+        self._unit: RtpFrame | None = None
+        self._done: list[RtpFrame] = []
         self._receiver = secrets.randbits(32)
         self._highest = self._missed = 0  # of this sender's numbers; the first goes on past 16 bits
         self._reported = (0, 0)  # both, at the last report
 
-    def feed(self, packets: list[bytes]) -> list[Unit]:
+    def feed(self, packets: list[bytes]) -> list[RtpFrame]:
         for packet in packets:
             if len(packet) < _HEADER.size:
                 continue
@@ -111,14 +111,14 @@ class Assembler:
             self._done.append(unit)
             self._unit = None
 
-    def _begin(self, stamp: int) -> Unit:
+    def _begin(self, stamp: int) -> RtpFrame:
         if self._unit is not None:
             self._done.append(self._unit)
         if self._stamp is not None:
             # The shorter way round: the stamp wraps at 32 bits, and B-frames step back.
             self._ticks += (stamp - self._stamp + (1 << 31)) % (1 << 32) - (1 << 31)
         self._stamp, self._unit_bytes = stamp, 0
-        self._unit = Unit(self._ticks / self._clock_hz, self._lost)
+        self._unit = RtpFrame(self._ticks / self._clock_hz, self._lost)
         return self._unit
 
 

@@ -30,7 +30,7 @@ class Format:
 
 
 @dataclass(frozen=True, slots=True)
-class Description:
+class SessionDescription:
     control: str = field(repr=False)  # of the whole session
     formats: tuple[Format, ...]
 
@@ -39,7 +39,7 @@ class Description:
         return ", ".join(map(str, self.formats[:_MAX_SHOWN])) or "no video"
 
 
-def parse_sdp(text: str) -> Description:
+def parse_sdp(text: str) -> SessionDescription:
     sections: list[list[str]] = [[]]
     for line in map(str.strip, text.splitlines()):
         if line.lower().startswith("m="):
@@ -50,7 +50,7 @@ def parse_sdp(text: str) -> Description:
     for lines in media:
         if lines[0].lower().startswith("m=video") and len(formats) < _MAX_FORMATS:
             formats += _formats(lines, _fps(lines) or fps)
-    return Description(_attribute(session, "control"), tuple(formats[:_MAX_FORMATS]))
+    return SessionDescription(_attribute(session, "control"), tuple(formats[:_MAX_FORMATS]))
 
 
 def _formats(lines: Sequence[str], fps: float | None) -> list[Format]:

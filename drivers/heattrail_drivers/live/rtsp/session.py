@@ -12,10 +12,10 @@ from typing import Any
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
-from heattrail_drivers.live.rtsp.client import Client
+from heattrail_drivers.live.rtsp.client import RtspClient
 from heattrail_drivers.live.rtsp.messages import Reply
-from heattrail_drivers.live.rtsp.rtp import Assembler, Unit
-from heattrail_drivers.live.rtsp.sdp import Description, Format, parse_sdp
+from heattrail_drivers.live.rtsp.rtp import FrameAssembler, RtpFrame
+from heattrail_drivers.live.rtsp.sdp import Format, SessionDescription, parse_sdp
 
 TRANSPORTS = ("tcp", "udp")
 _UNSUPPORTED_TRANSPORT, _SESSION_GONE = 461, 454
@@ -28,10 +28,10 @@ _GATHER_S = 0.002  # waking for each packet costs more than reading it
 _FLIR_CHOICE = re.compile(r"(?<=/sid=)[0-9]+(&overlay=\w+)?")
 
 
-class Session:
+class RtspSession:
     def __init__(self, address: Address, query: str = "") -> None:
         self.name = address.name
-        self._client = client = Client(address, query)
+        self._client = client = RtspClient(address, query)
         try:
             options = client.ask("OPTIONS", client.url)
             self._reply = client.describe()
@@ -50,9 +50,9 @@ class Session:
         self._ping = "GET_PARAMETER" if "GET_PARAMETER" in self._methods else "OPTIONS"
         self._ping_every_s, self._ping_at_s = _KEEP_ALIVE_S, 0.0
         self._ping_refused = False
-        self._units = deque[Unit]()
+        self._units = deque[RtpFrame]()
 
-    def report(self, choose: Callable[[Description], Format]) -> dict[str, Any]:
+    def report(self, choose: Callable[[SessionDescription], Format]) -> dict[str, Any]:
         shown = self._client.login.scrubbed
         report: dict[str, Any] = {
             "server": shown(self._server) or None,
@@ -76,11 +76,11 @@ class Session:
         if timeout := re.search(r"timeout *= *([1-9][0-9]{0,5})", reply.header("session")):
             self._ping_every_s = min(int(timeout[1]) / 3, _KEEP_ALIVE_S)
         if channel := re.search(r"interleaved=([0-9]{1,3})", reply.header("transport")):
-            client.link.use_channel(int(channel[1]))
+            client.sockets.use_channel(int(channel[1]))
         if ports := re.search(
             r"server_port=([0-9]{1,5})(?:-([0-9]{1,5}))?", reply.header("transport")
         ):
-            client.link.open_firewall(int(ports[1]), int(ports[2] or int(ports[1]) + 1))
+            client.sockets.open_firewall(int(ports[1]), int(ports[2] or int(ports[1]) + 1))
         if _FLIR_CHOICE.search(url) and self.description.control in ("", "*"):
             self._url = url
         client.granted("PLAY", client.ask("PLAY", self._url, {"Range": "npt=0-"}))
@@ -88,11 +88,13 @@ class Session:
         self._ping_at_s = time.monotonic() + self._ping_every_s
         patience = _UDP_PATIENCE if transport == "udp" else 0
         self._form = form
-        self._assembler = Assembler(form.payload_type, form.clock_hz, max_frame_bytes, patience)
+        self._assembler = FrameAssembler(
+            form.payload_type, form.clock_hz, max_frame_bytes, patience
+        )
         self._units += self._assembler.feed(list(client.early_packets))
         client.early_packets.clear()
 
-    def next_unit(self, deadline_s: float) -> Unit | None:
+    def next_unit(self, deadline_s: float) -> RtpFrame | None:
         """`deadline_s` is on the monotonic clock. These calls also keep the session alive."""
         while not self._units:
             if (now_s := time.monotonic()) >= self._ping_at_s:
@@ -100,9 +102,9 @@ class Session:
                 self._client.send(self._ping, self._url)
             if now_s >= self._report_at_s:
                 self._report_at_s = now_s + _REPORT_EVERY_S
-                self._client.link.send_rtcp(self._assembler.receiver_report())
+                self._client.sockets.send_rtcp(self._assembler.receiver_report())
             wake_s = min(deadline_s, self._ping_at_s, self._report_at_s)
-            replies, packets = self._client.link.receive(wake_s - now_s)
+            replies, packets = self._client.sockets.receive(wake_s - now_s)
             for reply in replies:
                 self._read_ping_reply(reply)
             self._units += self._assembler.feed(packets)
@@ -118,13 +120,13 @@ class Session:
             with suppress(CameraDown):
                 self._client.send("TEARDOWN", self._url)
             self._client.session = ""
-        self._client.link.close()
+        self._client.sockets.close()
 
     def _offer(self, transport: str) -> str:
         if transport == "tcp":
-            self._client.link.stop_listening()
+            self._client.sockets.stop_listening()
             return "RTP/AVP/TCP;unicast;interleaved=0-1"
-        port = self._client.link.listen()
+        port = self._client.sockets.listen()
         return f"RTP/AVP;unicast;client_port={port}-{port + 1}"
 
     def _read_ping_reply(self, reply: Reply) -> None:

@@ -15,9 +15,9 @@ from heattrail.arrays import Array
 from heattrail_drivers.live.camera import Camera, CameraDown, CameraFacts, Grab
 from heattrail_drivers.live.rtsp.messages import Garbled
 from heattrail_drivers.live.rtsp.payloads import CODINGS
-from heattrail_drivers.live.rtsp.rtp import Unit
+from heattrail_drivers.live.rtsp.rtp import RtpFrame
 from heattrail_drivers.live.rtsp.sdp import Format
-from heattrail_drivers.live.rtsp.session import Session
+from heattrail_drivers.live.rtsp.session import RtspSession
 
 _MAX_PIXELS = 4096 * 4096  # twice 4K video
 _MAX_FRAME_BYTES = 16 << 20  # a key frame of 4K video takes 1 or 2 MiB
@@ -29,7 +29,7 @@ _NOTE = "Ordinary video holds no temperatures. For a FLIR camera's counts, use f
 class VideoCamera(Camera):
     """After a loss, frames are dropped up to the next key frame, since they would be smeared."""
 
-    def __init__(self, session: Session, form: Format, transport: str) -> None:
+    def __init__(self, session: RtspSession, form: Format, transport: str) -> None:
         self._session, self._coding = session, CODINGS[form.encoding]
         self._check_size(*form.size or (0, 0))
         self.facts = CameraFacts(fps=form.fps, note=_NOTE)
@@ -57,7 +57,7 @@ class VideoCamera(Camera):
     def close(self) -> None:
         self._session.close()
 
-    def _take(self, unit: Unit) -> None:
+    def _take(self, unit: RtpFrame) -> None:
         try:
             if unit.broken or unit.lost_before:
                 raise Garbled("a packet is missing")

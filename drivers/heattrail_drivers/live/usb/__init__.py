@@ -48,7 +48,7 @@ def probe(address: Address) -> dict[str, Any]:
     node = devices.find(address)
     report = _described(node)
     if node.usb_id == boson.USB_ID:
-        with boson.Control(node) as control:
+        with boson.SerialControl(node) as control:
             report["settings"] = asdict(control.settings())
     return report
 
@@ -58,7 +58,7 @@ def discover() -> list[dict[str, Any]]:
     return [_described(node) for node in devices.cameras()] + tau.discover()
 
 
-def _described(node: devices.Node) -> dict[str, Any]:
+def _described(node: devices.VideoNode) -> dict[str, Any]:
     return {
         "source": devices.lasting_source(node),
         "model": node.model,

@@ -13,7 +13,7 @@ from typing import Any, Self
 from heattrail import InputError
 from heattrail_drivers.extras import require_extra
 from heattrail_drivers.live.camera import CameraDown, Grab
-from heattrail_drivers.live.usb.devices import Node
+from heattrail_drivers.live.usb.devices import VideoNode
 from heattrail_drivers.live.usb.video import PlainCamera, VideoLink
 
 USB_ID = "09cb:4007"
@@ -37,16 +37,16 @@ NOT_LINEAR_NOTE = (
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class BosonModes:
     is_linear: bool = False
     telemetry_location: int | None = None
     problem: str | None = None  # why they could not be read
 
 
-class Control:
+class SerialControl:
     """The serial port of this very camera. Without one, nothing is known and video still works."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: VideoNode) -> None:
         self._lock = threading.Lock()
         self._boson: Any = None
         self._problem = "The Boson shows no serial port."
@@ -64,13 +64,13 @@ class Control:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def settings(self) -> Settings:
+    def settings(self) -> BosonModes:
         try:
             location = self._number(GET_TELEMETRY_LOCATION)
             modes = [self._number(code) for code in (GET_TLINEAR, GET_USB_IR16_MODE, GET_GAIN_MODE)]
         except InputError as error:
-            return Settings(problem=f"Temperatures need the camera's settings. {error}")
-        return Settings(modes == [1, TLINEAR_OUTPUT, HIGH_GAIN], location)
+            return BosonModes(problem=f"Temperatures need the camera's settings. {error}")
+        return BosonModes(modes == [1, TLINEAR_OUTPUT, HIGH_GAIN], location)
 
     def ask(self, function: int) -> bytes | None:
         """The reply's data, or None if the camera refuses."""
@@ -118,12 +118,12 @@ def _connect(port: str) -> Any:
 
 
 class BosonCamera(PlainCamera):
-    def __init__(self, node: Node, size: str | None) -> None:
+    def __init__(self, node: VideoNode, size: str | None) -> None:
         pixel_format, (width, height) = node.mode(raw=True, size=size)
         rows = PICTURE_ROWS.get(width, height)
         if size is None and (width, rows) in node.formats[pixel_format]:
             height = rows
-        self._control = Control(node)
+        self._control = SerialControl(node)
         try:
             settings = self._control.settings()
             super().__init__(node, VideoLink(node, pixel_format, (width, height)))

@@ -20,7 +20,7 @@ LARGEST_DEFAULT_PIXELS = 1280 * 1024  # the largest thermal sensors; more is onl
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class VideoNode:
     path: Path
     model: str
     usb_folder: Path  # in sysfs; a camera's nodes and serial port all lie under it
@@ -69,13 +69,13 @@ def usb_id(folder: Path) -> str:
     return f"{attribute(folder, 'idVendor')}:{attribute(folder, 'idProduct')}"
 
 
-def cameras() -> list[Node]:
+def cameras() -> list[VideoNode]:
     """One node for each camera."""
     nodes = _nodes()
     return [_best_of(folder, nodes) for folder in dict.fromkeys(n.usb_folder for n in nodes)]
 
 
-def lasting_source(node: Node) -> str:
+def lasting_source(node: VideoNode) -> str:
     """A URL that still means this camera after replugging: by serial number, else by socket."""
     twins = {other.usb_folder for other in _nodes() if other.serial == node.serial}
     if node.serial and len(twins) == 1:
@@ -83,7 +83,7 @@ def lasting_source(node: Node) -> str:
     return f"usb://port/{node.usb_folder.name}"
 
 
-def find(address: Address) -> Node:
+def find(address: Address) -> VideoNode:
     kind, name = address.host.lower(), unquote(address.path).strip("/")
     nodes = _nodes()
     if re.fullmatch(r"[0-9]{1,4}", kind) and not name:
@@ -112,7 +112,7 @@ def find(address: Address) -> Node:
     return node
 
 
-def _nodes() -> list[Node]:
+def _nodes() -> list[VideoNode]:
     nodes = []
     entries = (SYS / "class/video4linux").glob("video*")
     for entry in sorted(entries, key=lambda entry: (len(entry.name), entry.name)):
@@ -120,18 +120,18 @@ def _nodes() -> list[Node]:
         if attribute(folder, "idVendor"):
             model = attribute(folder, "product") or attribute(entry, "name")
             serial = attribute(folder, "serial")
-            nodes.append(Node(DEV / entry.name, model, folder, usb_id(folder), serial))
+            nodes.append(VideoNode(DEV / entry.name, model, folder, usb_id(folder), serial))
     return nodes
 
 
-def _best_of(folder: Path, nodes: list[Node], preferred: Node | None = None) -> Node:
+def _best_of(folder: Path, nodes: list[VideoNode], preferred: VideoNode | None = None) -> VideoNode:
     """A camera has several nodes, in no fixed order, and some carry only metadata."""
     own = [_with_formats(node) for node in nodes if node.usb_folder == folder]
     path = preferred.path if preferred else None
     return max(own, key=lambda node: (Y16 in node.formats, bool(node.formats), node.path == path))
 
 
-def _with_formats(node: Node) -> Node:
+def _with_formats(node: VideoNode) -> VideoNode:
     try:
         if formats := capture_formats(node.path):
             return replace(node, formats=formats)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from heattrail_drivers.live.camera import Grab
-from heattrail_drivers.live.usb.devices import Node
+from heattrail_drivers.live.usb.devices import VideoNode
 from heattrail_drivers.live.usb.video import PlainCamera, VideoLink
 
 # The mode tells these cameras, since they are sold under several USB IDs.
@@ -15,12 +15,12 @@ KELVIN_PER_COUNT = 1 / 64
 BLANK_COUNT = 0x8000  # black in YUYV. A frame of nothing else is no reading of 239 °C.
 
 
-def is_infiray(node: Node) -> bool:
+def is_infiray(node: VideoNode) -> bool:
     return STACKED in node.formats.get(FORMAT, ())
 
 
 class InfiRayCamera(PlainCamera):
-    def __init__(self, node: Node, *, raw: bool) -> None:
+    def __init__(self, node: VideoNode, *, raw: bool) -> None:
         super().__init__(node, VideoLink(node, FORMAT, STACKED, raw=raw))
         self._rows = slice(HEIGHT, None) if raw else slice(HEIGHT)
         if raw:

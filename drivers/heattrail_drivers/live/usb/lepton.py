@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from heattrail.arrays import Array
 from heattrail_drivers.live.camera import CameraDown, Grab
-from heattrail_drivers.live.usb.devices import Node
+from heattrail_drivers.live.usb.devices import VideoNode
 from heattrail_drivers.live.usb.video import PlainCamera, VideoLink
 
 USB_ID = "1e4e:0100"
@@ -43,7 +43,7 @@ class Telemetry:
 
 
 class LeptonCamera(PlainCamera):
-    def __init__(self, node: Node, size: str | None) -> None:
+    def __init__(self, node: VideoNode, size: str | None) -> None:
         pixel_format, (width, height) = node.mode(raw=True, size=size)
         super().__init__(node, VideoLink(node, pixel_format, (width, height)))
         self._rows = PICTURE_ROWS.get(width, height)

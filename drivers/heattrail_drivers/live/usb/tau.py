@@ -16,7 +16,7 @@ from heattrail_drivers.extras import require_extra
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import Camera, CameraDown, CameraFacts, Grab
 from heattrail_drivers.live.usb import devices
-from heattrail_drivers.live.usb.pump import Pump
+from heattrail_drivers.live.usb.read_thread import ReadThread
 
 HOST, MODEL = "tau", "Tau 2 on a TeAx grabber"
 USB_ID = "0403:6010"  # FTDI's FT2232H, which many other devices use too
@@ -90,16 +90,16 @@ class TauCamera(Camera):
         self.facts = CameraFacts(
             MODEL, scale=scale, note=None if scale else NOT_LINEAR_NOTE, max_count=MAX_14_BIT_COUNT
         )
-        self._pump = Pump(self._read, self._grabber.close)
+        self._reader = ReadThread(self._read, self._grabber.close)
 
     def grab(self, timeout_s: float) -> Grab | None:
-        return self._pump.take(timeout_s)
+        return self._reader.take(timeout_s)
 
     def trigger_ffc(self) -> None:
         self._ffc_wanted.set()
 
     def close(self) -> None:
-        self._pump.close()
+        self._reader.close()
 
     def _scale(self) -> float | None:
         is_linear = self._ask(TLINEAR, ENABLED, 2) == b"\x00\x01"

@@ -7,8 +7,8 @@ import numpy as np
 
 from heattrail import InputError
 from heattrail_drivers.live.camera import Camera, CameraDown, CameraFacts, Grab
-from heattrail_drivers.live.usb.devices import Y16, Node
-from heattrail_drivers.live.usb.pump import Pump
+from heattrail_drivers.live.usb.devices import Y16, VideoNode
+from heattrail_drivers.live.usb.read_thread import ReadThread
 from heattrail_drivers.live.usb.v4l2 import Size
 
 COLOR_NOTE = (
@@ -24,7 +24,9 @@ COUNTS_NOTE = (
 class VideoLink:
     """Whole frames as the camera sends them, telemetry included."""
 
-    def __init__(self, node: Node, pixel_format: str, size: Size, *, raw: bool = False) -> None:
+    def __init__(
+        self, node: VideoNode, pixel_format: str, size: Size, *, raw: bool = False
+    ) -> None:
         self.is_raw = raw or pixel_format == Y16  # then each pixel is two bytes, as sent
         self.incomplete_frames = 0
         self._node, self._size = node, size
@@ -36,13 +38,13 @@ class VideoLink:
             raise
         fps = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if fps > 0 else None
-        self._pump = Pump(self._read, self._capture.release)
+        self._reader = ReadThread(self._read, self._capture.release)
 
     def grab(self, timeout_s: float) -> Grab | None:
-        return self._pump.take(timeout_s)
+        return self._reader.take(timeout_s)
 
     def close(self) -> None:
-        self._pump.close()
+        self._reader.close()
 
     def _ask_for(self, pixel_format: str) -> None:
         width, height = self._size
@@ -84,7 +86,7 @@ class VideoLink:
 class PlainCamera(Camera):
     """Any camera's counts or picture, as they come."""
 
-    def __init__(self, node: Node, link: VideoLink) -> None:
+    def __init__(self, node: VideoNode, link: VideoLink) -> None:
         self.facts = CameraFacts(
             node.model, link.fps, note=COUNTS_NOTE if link.is_raw else COLOR_NOTE
         )

@@ -14,7 +14,7 @@ RELEASE_WAIT_S = 1.0  # a hung read must not hang whoever closes
 CLOSING_CHECK_S = 0.1
 
 
-class Pump(Generic[T]):
+class ReadThread(Generic[T]):
     """Calls `read` on its own thread until closed, then `release`. A read may give None."""
 
     def __init__(self, read: Callable[[], T | None], release: Callable[[], None]) -> None:

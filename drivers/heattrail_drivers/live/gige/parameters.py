@@ -21,7 +21,7 @@ _FORMS = {name: f"{low:g}..{high:g}" for name, (low, high, _) in _RANGES.items()
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class GigeParameters:
     """None leaves a setting to the camera."""
 
     frame_rate: float | None
@@ -31,7 +31,7 @@ class Settings:
     output: str
 
     @classmethod
-    def parse(cls, address: Address) -> Settings:
+    def parse(cls, address: Address) -> GigeParameters:
         is_bare = address.path in ("", "/") and address.user is None
         is_ipv4 = address.host and ":" not in address.host
         if not (is_bare and is_ipv4 and address.port in (None, CONTROL_PORT)):

@@ -23,7 +23,7 @@ class Arrival:
     at: datetime
 
 
-class Intake:
+class FrameQueue:
     """When the queue is full the oldest frame gives way, unless the camera can wait."""
 
     def __init__(self, camera: Camera) -> None:

@@ -22,7 +22,7 @@ _PORT_TRIES = 64
 _EMPTY_RTP, _EMPTY_REPORT = b"\x80" + bytes(11), b"\x80\xc9\0\1" + bytes(4)
 
 
-class Link:
+class RtspSockets:
     def __init__(self, address: Address, timeout_s: float) -> None:
         self._name = address.name
         if not address.host:
