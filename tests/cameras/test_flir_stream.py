@@ -1,3 +1,4 @@
+import os
 import socket
 import time
 
@@ -169,6 +170,7 @@ def test_a_real_recording_gives_the_same_tracks_as_its_file():
     options = ["--roi", "38,55,11,9", "--end", 35]
     from_file = csv_rows(output("track", path, "--fps", 9, *options))
     with raw_camera(tifffile.imread(path)[:40], 9, loop=False, speed=10) as server:
-        live = csv_rows(output("track", server, *options))
+        # With `env`, it is a new process, and so shares this network namespace.
+        live = csv_rows(output("track", server, *options, env=os.environ))
     assert len(from_file) == 36 and len({row["x"] for row in from_file}) > 5
     assert live == from_file

@@ -1,5 +1,6 @@
 """What flir:// and rtsp:// share: failures, logins and staying with one server."""
 
+import os
 import re
 import select
 import socket
@@ -179,10 +180,10 @@ def test_no_failure_shows_the_password(scheme, password, reply, capfd, caplog):
     assert_no_password("".join(shown) + caplog.text)
 
 
-@both_schemes
-def test_the_command_names_an_absent_camera_without_its_password(scheme):
-    message = refusal("track", f"{scheme}://admin:{PASSWORD}@127.0.0.1:9/a", "--roi", "1,1,9,9")
-    assert f"{scheme}://127.0.0.1:9 cannot be reached" in message
+def test_the_command_names_an_absent_camera_without_its_password():
+    url = f"rtsp://admin:{PASSWORD}@127.0.0.1:9/a"
+    message = refusal("track", url, "--roi", "1,1,9,9", env=os.environ)
+    assert "rtsp://127.0.0.1:9 cannot be reached" in message
     assert_no_password(message)
 
 

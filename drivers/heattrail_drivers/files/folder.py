@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -15,10 +14,10 @@ from heattrail_drivers.clock_names import in_time_order
 from heattrail_drivers.files.faults import damaged
 from heattrail_drivers.files.location import Location
 from heattrail_drivers.files.reader import Entry, Picture, Reader
+from heattrail_drivers.labels.mot import find_sequence_info
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".fff")
 _SUBFOLDERS = ("img", "img1")  # where OTB and MOTChallenge keep a sequence's pictures
-_FRAME_RATE = re.compile(rb"(?im)^\s*frameRate\s*=\s*([0-9]{1,4}(?:\.[0-9]{1,9})?)\s*$")
 
 
 class FolderReader(Reader):
@@ -97,7 +96,8 @@ def _sequence_fps(pictures: Location) -> Fraction | None:
     """MOTChallenge states the rate of the pictures in img1/ beside that folder."""
     sequence, name = pictures.split()
     if name == "img1":
-        with suppress(InputError), closing(sequence.child("seqinfo.ini").open()) as blob:
-            if stated := _FRAME_RATE.search(blob.read(0, 4096)):
-                return Fraction(float(stated[1])) or None
+        with suppress(InputError):
+            path = sequence.child("seqinfo.ini").resolve()  # which keeps it in the media folder
+            if path.is_file() and (info := find_sequence_info(path)) and info.path == path:
+                return Fraction(info.fps) if info.fps else None
     return None

@@ -14,7 +14,13 @@ from heattrail_drivers import Source, open_source
 from heattrail_drivers.options import SCENE_OPTIONS
 from heattrail_service.formats.messages import Json, dumps, rfc3339, rounded
 from heattrail_service.formats.pixel import read_pixel
-from heattrail_tools.cli.options import Given, SourceArgument, parse_numbers, with_source_options
+from heattrail_tools.cli.options import (
+    Given,
+    SourceArgument,
+    parse_numbers,
+    printable,
+    with_source_options,
+)
 
 
 @with_source_options
@@ -73,8 +79,7 @@ def _as_text(facts: Json) -> str:
     rows = {
         "Size": f"{facts['width']}×{facts['height']}",
         "Frames": f"{facts['frames'] or 'endless'}, at {facts['fps']:.4g} a second{assumed}",
-        # A file's own text must not steer the terminal.
-        "Camera": "".join(filter(str.isprintable, facts["camera"] or "")),
+        "Camera": printable(facts["camera"] or ""),
         "Frame": f"{facts['frame']}, at {facts['time_s']:g} s",
         "Recorded": facts["recorded_at"],
         "Temperatures": heat,

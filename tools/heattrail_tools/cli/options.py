@@ -78,3 +78,8 @@ def parse_numbers(text: str, option: str, form: str) -> list[float]:
     if len(numbers) != form.count(",") + 1:
         raise InputError(f"{option} {text!r} cannot be read. Give numbers in the form {form}.")
     return numbers
+
+
+def printable(text: str) -> str:
+    """A file's or camera's own text must not steer the terminal."""
+    return "".join(filter(str.isprintable, text))

@@ -16,7 +16,7 @@ from heattrail_drivers import open_source
 from heattrail_drivers.live.address import Address, redacted
 from heattrail_drivers.live.drivers import CAMERA_SCHEMES, driver_for, is_camera
 from heattrail_service.formats.messages import Json, dumps
-from heattrail_tools.cli.options import Given, with_source_options
+from heattrail_tools.cli.options import Given, printable, with_source_options
 
 TRIAL_S = 1.0
 
@@ -77,14 +77,9 @@ def _lines(value: Any, indent: str = "") -> Iterator[str]:
         label = f"{indent}{key}" + ("" if key == "-" else ":")
         if isinstance(item, str) and "\n" in item:
             yield label
-            yield from (_printable(f"{indent}  {line}") for line in item.splitlines())
+            yield from (printable(f"{indent}  {line}") for line in item.splitlines())
         elif isinstance(item, dict | list) and item:
-            yield _printable(label)
+            yield printable(label)
             yield from _lines(item, indent + "  ")
         else:
-            yield _printable(f"{label} {'none' if item in (None, [], {}) else item}")
-
-
-def _printable(text: str) -> str:
-    """A camera's own text must not steer the terminal."""
-    return "".join(filter(str.isprintable, text))
+            yield printable(f"{label} {'none' if item in (None, [], {}) else item}")
