@@ -169,6 +169,16 @@ def test_an_alarm_stays_on_under_a_cover_until_the_motor_is_seen_cool(fps, cover
     assert bench.heat(COVERED, covered_s).heat(30, 8).said == [ALARM, CLEAR]
 
 
+@pytest.mark.parametrize(("later_c", "said"), [(20, [ALARM, CLEAR]), (21, [ALARM])])
+def test_a_plain_wall_is_told_from_a_cover_by_its_own_temperature(later_c, said):
+    engine, noise, events = Engine(rules=[MOTOR]), np.random.default_rng(0), []
+    for index in range(100):
+        temps_c = noise.normal(20 if index < 30 else later_c, 0.05, (40, 40))
+        temps_c[12:16, 12:16] += 70 * (index < 30)
+        events += engine.step(frame_of(temps_c, time_s=index / 10)).events
+    assert [event.type for event in events] == said
+
+
 def test_a_source_that_repeats_one_picture_is_a_problem_until_it_moves_again():
     bench = Bench().heat(70, 1).freeze(7)
     assert ("repeats" in bench.state.problem, bench.state.temp_c) == (True, None)

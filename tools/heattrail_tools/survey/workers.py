@@ -40,7 +40,8 @@ class Workers:
 
     def start(self, key: Any, job: Callable[..., object], *arguments: object) -> None:
         idle = (pipe for pipe in self._processes if pipe not in self._busy)
-        self._send(next(idle, None) or self._spawn(), key, job, arguments)
+        pipe = next(idle, None)
+        self._send(pipe or self._spawn(), key, job, arguments)
 
     def call_again(self, key: Any, *arguments: object) -> None:
         """The job that `finish` has just answered for, with all that it has kept in its process."""

@@ -20,6 +20,8 @@ from heattrail.shutter import Shutter
 # An alarm clears this far below its threshold. Hot things flicker more, hence the share.
 CLEAR_K, CLEAR_SHARE, CLEAR_S = 1.0, 0.02, 2.0
 DIP_S = 0.25  # a flame's flicker does not restart the wait
+# Views are compared by cells, which average the noise away.
+CELLS_A_SIDE, SAME_K = 16, 0.3
 NO_READING = "has no two pixels side by side that hold a temperature. Move or widen it."
 
 
@@ -35,6 +37,7 @@ class HotSpot:
         x, y, w, h = cv2.boundingRect(mask.astype(np.uint8))
         self._region = slice(y, y + h), slice(x, x + w)
         self._mask = mask[self._region]
+        self.is_elsewhere = _cells(mask.astype(np.float32)) == 0
         self._bits = self._mask * np.uint16(0xFFFF)
         self._counts = np.zeros((h + 1, w + 1), np.uint16)  # the rim parts each row from the next
 
@@ -55,6 +58,14 @@ class HotSpot:
         return temp_c if math.isfinite(temp_c) else None, False
 
 
+def _cells(picture: Array) -> Array:
+    return cv2.resize(picture, (CELLS_A_SIDE, CELLS_A_SIDE), interpolation=cv2.INTER_AREA)
+
+
+def _cells_c(frame: Frame) -> Array:
+    return Frame(_cells(frame.pixels), calibration=frame.calibration).temperatures_c()
+
+
 def _best_pair(rimmed: Array, nothing: float) -> float:
     flat, row = rimmed.ravel(), rimmed.shape[1]
     return float(max(np.minimum(flat[n:], flat[:-n]).max(initial=nothing) for n in (1, row)))
@@ -68,6 +79,7 @@ class HeatWatch(Watch):
         self._held_s: float | None = None  # for how long the readings have called for a change
         self._dip_s = 0.0
         self._spot: HotSpot | None = None
+        self._last_hot: Frame | None = None
 
     def _prepare(self) -> None:
         self._spot = None  # only a real frame's size is worth a mask
@@ -80,7 +92,9 @@ class HeatWatch(Watch):
         rule, alarm_on = self._rule, self.state.alarm_on
         temp_c, saturated = self._spot.read(frame)
         self.problem = None if temp_c is not None else f"Rule {rule.name!r} {NO_READING}"
-        if alarm_on and not shows_scene:
+        if temp_c is not None and temp_c >= self._clear_c:
+            self._last_hot = frame
+        if alarm_on and not (shows_scene or self._is_same_view(frame, self._spot)):
             self._held_s = None
         elif temp_c is not None and self._is_due(temp_c, shutter):
             alarm_on, self._held_s = not alarm_on, None
@@ -92,6 +106,13 @@ class HeatWatch(Watch):
         if self.state.alarm_on:
             name, temp_c = self._rule.name, self.state.temp_c
             self._announce(RuleEvent("temperature.clear", name, temp_c=temp_c, reason=reason))
+
+    def _is_same_view(self, frame: Frame, spot: HotSpot) -> bool:
+        """A plain wall looks like a cover once the one hot thing on it has cooled."""
+        if self._last_hot is None:
+            return False
+        is_same = np.abs(_cells_c(frame) - _cells_c(self._last_hot)) < SAME_K
+        return bool(is_same[spot.is_elsewhere].all() and is_same.mean() > 0.5)
 
     def _is_due(self, temp_c: float, shutter: Shutter) -> bool:
         if self.state.alarm_on:

@@ -37,7 +37,7 @@ class Walker:
 
     def see(self, time_s: float) -> None:
         box = self.track.box
-        self.foot = box.x + box.w / 2 + _NUDGE_X, box.y + box.h + _NUDGE_Y
+        self.foot = float(box.x + box.w / 2) + _NUDGE_X, float(box.y + box.h) + _NUDGE_Y
         wanted_px = max(MARGIN_SIDES * math.sqrt(box.w * box.h), MIN_MARGIN_PX)
         rate = min(abs(time_s - self.seen_s) / SIDE_SMOOTHING_S, 1.0)
         self.margin_px += rate * (wanted_px - self.margin_px)
