@@ -62,6 +62,10 @@ def test_a_class_column_gives_labels(write, header, endings, names, labels):
     assert [detection.label for detection in read_detections(path)[0]] == labels
 
 
+def test_a_class_of_two_words_between_tabs(write):
+    assert read_detections(write("1\t-1\t5\t5\t9\t9\t0.9\twild boar"))[0][0].label == "wild boar"
+
+
 @pytest.mark.parametrize(("name", "form"), [("xyxy", "two corners"), ("fractions", "fractions")])
 def test_boxes_in_another_form_are_named(name, form):
     with pytest.raises(InputError, match=form):

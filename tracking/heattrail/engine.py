@@ -312,7 +312,7 @@ class Engine:
     def _detected_tracks(self) -> list[Track]:
         detections, indices = self._detections, self._associator.detection_indices
         return [
-            replace(track, detection=detections[index], detection_index=index)
+            track.seen_in(detections[index], index)
             if detections and (index := indices.get(track.id)) is not None
             else track
             for track in self._associator.tracks

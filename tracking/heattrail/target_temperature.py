@@ -23,6 +23,7 @@ TARGET_ODDS = 3.0
 BLURRED_RIM_PX = 2
 MIN_CORE_SHARE = 0.2
 STUCK_K = 2.0  # no lens lets one pixel stand out so far from all eight around it
+LEVEL_SAMPLES_A_SIDE = 12
 LEARN_EVERY_S = 0.5
 SAME_K = 0.5  # a pixel within this of the empty scene shows the scene
 # A target is itself part of the scene if less of it differs: at first sight, or later for so long.
@@ -72,7 +73,8 @@ class Thermometer:
         inside = box.moved(-columns.start, -rows.start).region(window.shape[1], window.shape[0])
         if not np.isfinite(window[inside]).any():
             return None
-        window = _without_stuck_pixels(window)
+        if _may_hold_stuck_pixel(window, inside):
+            window = _without_stuck_pixels(window)
         celsius = window[inside]
         known = np.isfinite(celsius)
         if not known.any():
@@ -82,7 +84,7 @@ class Thermometer:
             own = known
         if self._scene_c.shape == frame.pixels.shape:
             scene_c = self._scene_c[region]
-            new = _differs(window, scene_c)[inside] & known
+            new = _differs(window, scene_c, inside) & known
             share = np.count_nonzero(own & new) / np.count_nonzero(own)
             if self._is_part_of_scene(track_id, share, frame.time_s):
                 scene_c[inside] = UNKNOWN_C
@@ -108,27 +110,39 @@ def _with_surround(box: Box, frame: Frame) -> Region:
     return box.grown(margin_px, margin_px).region(frame.width, frame.height)
 
 
+def _may_hold_stuck_pixel(window: Array, inside: Region) -> bool:
+    """A quick look at the box's two extremes, since any other pixel changes little."""
+    rows, columns = inside
+    for x, y in cv2.minMaxLoc(window[inside])[2:]:
+        x, y = x + columns.start, y + rows.start
+        around = window[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
+        if np.count_nonzero(np.abs(around - window[y, x]) < STUCK_K) < 2:
+            return window.size > 1
+    return False
+
+
 def _without_stuck_pixels(window: Array) -> Array:
     """They become NaN."""
-    if window.size == 1:
-        return window
     hottest, coldest = cv2.dilate(window, _NEIGHBOURS), cv2.erode(window, _NEIGHBOURS)
     allowed_k = np.maximum((hottest - coldest) / 2, STUCK_K)
     is_stuck = (window > hottest + allowed_k) | (window < coldest - allowed_k)
     return np.where(is_stuck, np.float32(np.nan), window) if is_stuck.any() else window
 
 
-def _differs(window: Array, scene: Array) -> Array:
-    """Which pixels are unlike the scene, allowing for a step in level and a pixel's shake."""
-    changes = (window[::2, ::2] - scene[::2, ::2])[scene[::2, ::2] > UNKNOWN_C]
-    changes = np.sort(changes[np.isfinite(changes)])
-    level = window - (changes[len(changes) // 2] if len(changes) else 0)
+def _differs(window: Array, scene: Array, inside: Region) -> Array:
+    """Which pixels of the box are unlike the scene, allowing for a step in level and for shake."""
+    stride = max(min(window.shape) // LEVEL_SAMPLES_A_SIDE, 1)
+    changes = window[::stride, ::stride] - scene[::stride, ::stride]
+    changes = np.sort(changes[changes < -UNKNOWN_C / 2])  # neither unknown nor NaN
+    level = window[inside] - (changes[len(changes) // 2] if len(changes) else 0)
+    scene = np.ascontiguousarray(scene[inside])
     hottest, coldest = cv2.dilate(scene, _SQUARE), cv2.erode(scene, _SQUARE)
     return np.asarray(~((level <= hottest + SAME_K) & (level >= coldest - SAME_K)))
 
 
 def _core(own: Array) -> Array:
-    depth_px = cv2.distanceTransform(np.pad(own, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    rimmed = cv2.copyMakeBorder(own.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    depth_px = cv2.distanceTransform(rimmed, cv2.DIST_C, 3)[1:-1, 1:-1]
     body = own
     for rim_px in range(1, BLURRED_RIM_PX + 1):
         if np.count_nonzero(core := depth_px > rim_px) >= MIN_CORE_SHARE * np.count_nonzero(own):

@@ -43,6 +43,14 @@ class Track:
     detection: Detection | None = None  # the one that it was seen in, in this frame
     detection_index: int | None = None  # and its place among the frame's detections
 
+    def seen_in(self, detection: Detection, index: int) -> Track:
+        # Spelled out, since `dataclasses.replace` would cost a crowd more than its rules do.
+        return Track(
+            *(self.id, self.frame, self.state, self.box, self.velocity_px_s, self.score),
+            *(self.temp_mean_c, self.temp_max_c, self.label, self.hot_px, self.saturated),
+            *(detection, index),
+        )
+
 
 @dataclass(frozen=True, slots=True)
 class TrackEvent:

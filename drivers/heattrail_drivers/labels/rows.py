@@ -17,6 +17,7 @@ LONGEST_ROW = 1000
 
 NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan)", re.IGNORECASE | re.ASCII)
 _WORD = re.compile(r"[^,;\s\"]+")
+_SPACED_CELL = re.compile(r"(?<=\t)[^\s\d]+(?: [^\s\d]+)+|\S+")  # after a tab, "wild boar" is one
 _DECIMAL_COMMA = re.compile(r"\d,\d|\d\s*[;\s]\s*[-+]?\d")  # in what should be one number
 FAR_CORNER = re.compile(r"[xy]_?(2|max)|(bb.)?(right|bottom)")  # in a header
 
@@ -81,7 +82,7 @@ def _cells(text: str) -> list[str]:
     """Each row names its own separator, since some published files change it halfway."""
     separator = next((mark for mark in ";," if mark in text), None)
     if separator is None:
-        return [cell.strip('"') for cell in text.split()]
+        return [cell.strip('"') for cell in _SPACED_CELL.findall(text)]
     padless = text.strip(f"{separator} \t")  # spreadsheets pad rows with empty cells
     cells = next(csv.reader([padless], delimiter=separator, skipinitialspace=True))
     return [cell.strip() for cell in cells]
