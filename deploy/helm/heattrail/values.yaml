@@ -1,4 +1,4 @@
-# docs/fleet.md describes every value.
+# The values and their defaults. docs/fleet.md explains them.
 
 image:
   repository: ""  # there is no published image: build and push your own

@@ -13,7 +13,7 @@ from heattrail_service.formats.spreadsheet import as_text
 COLUMNS = (
     *("event_id", "timestamp", "recorded_at", "node", "stream", "type", "rule", "direction"),
     *("frame", "time_s", "track_id", "label", "x", "y", "w", "h", "temp_mean_c", "temp_max_c"),
-    *("temp_c", "dwell_s", "state", "reason", "error", "snapshot", "clip"),
+    *("temp_c", "dwell_s", "state", "reason", "error", "snapshot", "clip", "saturated"),
 )
 PAGE_EVENTS = 250  # each is turned into text in one go, on the event loop
 

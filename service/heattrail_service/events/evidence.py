@@ -142,9 +142,8 @@ class Evidence:
             max_bytes = min(self._max_bytes, self.used_bytes - max(lacking_bytes, owed_bytes))
             files = self._files
             while files and (self.used_bytes > max_bytes or files[0][0][0] < self._oldest_id):
-                name, size = heapq.heappop(
-                    files
-                )  # first, so that one bad file cannot block the rest
+                # It is forgotten first, so that one bad file cannot block the rest.
+                name, size = heapq.heappop(files)
                 self.used_bytes, lacking_bytes = self.used_bytes - size, lacking_bytes - size
                 self._path(name).unlink(missing_ok=True)
                 with contextlib.suppress(OSError):  # it is not empty yet
