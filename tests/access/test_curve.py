@@ -25,7 +25,8 @@ def test_keys_are_private_and_never_overwritten(tmp_path):
     assert "client.key_secret" in commands.output("keys", folder)
     first = contents(folder)
     assert set(first) == {"server.key", "server.key_secret", "client.key", "client.key_secret"}
-    assert "--client" in commands.refusal("keys", folder)
+    with pytest.raises(InputError, match="--client"):
+        make_pairs(folder, ["client"])
     for names in (["new", "client"], ["Server"], ["../up"]):
         with pytest.raises(InputError):
             make_pairs(folder, names)

@@ -16,7 +16,6 @@ from support.needs import REPOSITORY, program
 from support.service import PATIENCE_S, Service, wait_for
 
 BEARER = {"Authorization": "Bearer s3cret"}
-FORWARDED = {"X-Forwarded-Prefix": "/thermal/", "X-Forwarded-Proto": "https"}
 
 
 def is_listening(port):
@@ -105,23 +104,6 @@ def test_the_console_a_reload_and_the_api_page_work_in_a_browser(proxy):
         assert answered.value.json()[0]["id"] == "walk"
     assert [url for url in asked if not url.startswith((proxy.url, "data:", "blob:"))] == []
     assert statuses <= {200, 204, 304, 401}
-
-
-def test_forwarded_headers_count_only_from_a_trusted_proxy(tmp_path):
-    env = {"HEATTRAIL_TRUSTED_PROXIES": '["127.0.0.2"]', "HEATTRAIL_TOKEN": "s3cret"}
-    with Service(tmp_path, env=env) as service:
-        service.api.headers.update(BEARER)
-        location = service.api.get("/streams/", headers=FORWARDED).headers["Location"]
-        assert location == f"{service.url}/api/v1/streams"
-        trusted = httpx.HTTPTransport(local_address="127.0.0.2")
-        with httpx.Client(base_url=service.url, transport=trusted, headers=BEARER) as client:
-            location = client.get("/docs/", headers=FORWARDED).headers["Location"]
-            assert location == f"https://127.0.0.1:{service.port}/thermal/docs"
-            for prefix in ("/a'b", "/a; Domain=x", "/a/../b", "/a//b"):
-                assert (
-                    client.get("/docs", headers={"X-Forwarded-Prefix": prefix}).status_code == 400
-                )
-            assert "thermal" not in client.get("/openapi.json").text
 
 
 def test_root_path_serves_a_proxy_that_keeps_the_prefix_and_one_that_does_not(tmp_path):

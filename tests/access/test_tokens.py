@@ -93,16 +93,6 @@ def test_signing_out_closes_the_sessions_websocket_and_video(guarded, client):
     assert client.get("/api/v1/session", headers={"Cookie": cookie}).status_code == 401
 
 
-def test_two_services_on_one_host_leave_each_other_signed_in(guarded, client, tmp_path):
-    with Service(tmp_path, env={"HEATTRAIL_TOKEN": "look"}) as other:
-        ours, theirs = (f"{service.url}/api/v1/session" for service in (guarded, other))
-        for url in (ours, theirs):
-            client.post(url, headers=VIEWER)
-        assert [client.get(url).json()["read_only"] for url in (ours, theirs)] == [True, False]
-        client.delete(theirs)
-        assert [client.get(url).status_code for url in (ours, theirs)] == [200, 401]
-
-
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

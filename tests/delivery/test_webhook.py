@@ -83,7 +83,7 @@ def at_first(status, tries):
         at_random(0.5, 400),
         at_random(0.7, 302, 401, 404, 409, 429, 500, 503),
         in_turn((204, 10), (422, 40)),
-        at_first(500, 20),
+        at_first(500, 25),
     ],
     ids=["500 half the time", "400 half the time", "all sorts", "bursts", "some for long"],
 )

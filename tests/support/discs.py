@@ -48,11 +48,7 @@ def write_walk(path, frames=240):
 
 
 def write_flicker(path):
-    """A 90 °C spot that is there for three frames, and gone for three.
-
-    A cooler one stays, since a view with nothing in it counts as a covered lens.
-    """
-    scenes = [[(10, 10, 30, 6)] + [(32, 24, 90)] * (n < 3) for n in range(6)]
-    stack = [disc_frame(discs, n, size=(64, 48)).pixels for n, discs in enumerate(scenes)]
+    """A 90 °C spot that is there for three frames, and gone for three."""
+    stack = [disc_frame([(32, 24, 90)] * (n < 3), n, size=(64, 48)).pixels for n in range(6)]
     tifffile.imwrite(path, np.stack(stack), photometric="minisblack")
     return path

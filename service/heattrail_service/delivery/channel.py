@@ -83,7 +83,8 @@ def first_error(error: BaseException) -> BaseException:
 
 
 def pause_s(failures: int, first_s: float) -> float:
-    return min(first_s * 1.5 ** min(failures - 1, 32), LONGEST_PAUSE_S)
+    """It grows slowly, so that many tries pass before a flaky receiver's order is broken."""
+    return min(first_s * 1.25 ** min(failures - 1, 32), LONGEST_PAUSE_S)
 
 
 def tls_context(

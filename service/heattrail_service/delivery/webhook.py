@@ -44,9 +44,9 @@ SET_ASIDE_FOR_S = 86_400  # for an event that fails in any other way
 class Trouble(enum.Enum):
     """With the tries after which the fault may be the event's, so that later ones are offered."""
 
-    REJECTED = 9  # in 2.5 s. The receiver says that the same request will fare no better.
-    FAILED = 10  # in 4 s
-    BUSY = 18  # in a minute and a half
+    REJECTED = 14  # in 3.5 s. The receiver says that the same request will fare no better.
+    FAILED = 16  # in 5.5 s
+    BUSY = 28  # in a minute and a half
     UNREACHED = math.inf
 
 

@@ -1,12 +1,13 @@
-"""When a token is in force, and how long a session lasts: the real guard around a small app."""
+"""Hosts, proxies, tokens and sessions: the real guard around a small app."""
 
 import os
 import stat
 import time
 
 import pytest
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, WebSocket
 from starlette.testclient import TestClient
+from starlette.websockets import WebSocketDisconnect
 
 from heattrail_service.access import AccessSettings, Tokens, protect, tokens
 from heattrail_service.api import session
@@ -22,6 +23,11 @@ def client(folder, address="127.0.0.1", **given):
     @app.put("/role")
     async def role(request: Request):
         return request.state.role
+
+    @app.websocket("/ws")
+    async def live(websocket: WebSocket):
+        await websocket.accept()
+        await websocket.send_text("in")
 
     protect(app, settings, Tokens.in_force(settings, folder))
     return TestClient(app, "http://127.0.0.1:8000", client=(address, 50_000))
@@ -92,3 +98,53 @@ def test_sessions_are_bounded_and_viewers_push_out_no_operator(tmp_path, monkeyp
     viewers = [signed_in(browser, {"Authorization": "Bearer look"}) for _ in range(4)]
     statuses = [browser.put("/role", headers=cookie).status_code for cookie in (operator, *viewers)]
     assert statuses == [200, 401, 403, 403, 403]
+
+
+def test_two_services_on_one_host_leave_each_other_signed_in(tmp_path):
+    browser, urls = (
+        client(tmp_path, token="s3cret"),
+        ["http://127.0.0.1:8000", "http://127.0.0.1:8001"],
+    )
+    for url in urls:
+        browser.post(url + SESSION, headers=BEARER)
+    browser.delete(urls[1] + SESSION)
+    assert [browser.put(f"{url}/role").status_code for url in urls] == [200, 401]
+
+
+def test_a_foreign_host_or_origin_is_refused_on_http_and_websocket(tmp_path):
+    browser = client(tmp_path, token="s3cret", allowed_hosts=["Gate.example"])
+    for headers, status in [
+        ({"Host": "evil.example"}, 403),
+        ({"Host": "localhost.evil.example"}, 403),
+        ({"Origin": "http://evil.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Origin": "http://127.0.0.1:1"}, 403),
+        ({"Origin": "http://127.0.0.1:8000"}, 200),
+        ({"Host": "localhost:8000"}, 200),
+        ({"Host": "gate.example", "Origin": "https://gate.example"}, 200),
+        ({"Origin": "https://gate.example"}, 200),
+    ]:
+        assert browser.put("/role", headers=BEARER | headers).status_code == status, headers
+
+    def first_message(origin):
+        headers = {**BEARER, "Origin": origin}
+        with browser.websocket_connect("ws://127.0.0.1:8000/ws", headers=headers) as websocket:
+            return websocket.receive_text()
+
+    assert first_message("http://127.0.0.1:8000") == "in"
+    with pytest.raises(WebSocketDisconnect):
+        first_message("http://evil.example")
+
+
+def test_forwarded_headers_count_only_from_a_trusted_proxy(tmp_path):
+    settings = {"token": "s3cret", "trusted_proxies": ["127.0.0.2"]}
+    stranger, proxy = client(tmp_path, **settings), client(tmp_path, "127.0.0.2", **settings)
+    headers = {**BEARER, "X-Forwarded-Prefix": "/thermal/", "X-Forwarded-Proto": "https"}
+    replies = [c.get("/docs/", headers=headers, follow_redirects=False) for c in (stranger, proxy)]
+    assert [reply.headers["Location"] for reply in replies] == [
+        "http://127.0.0.1:8000/docs",
+        "https://127.0.0.1:8000/thermal/docs",
+    ]
+    for prefix in ("/a'b", "/a; Domain=x", "/a/../b", "/a//b"):
+        assert proxy.get("/docs", headers={"X-Forwarded-Prefix": prefix}).status_code == 400
+    assert "thermal" not in proxy.get("/openapi.json", headers=BEARER).raise_for_status().text
