@@ -15,6 +15,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import cv2
+import httpx
 import numpy as np
 import psutil
 from capacity import FPS, SETTLING_S, WATCH_S, measure, site
@@ -147,7 +148,7 @@ def live(folder: Path) -> None:
         worker_mb = max(each.memory_info().rss for each in workers) / 1e6
         rates = [
             float(line.split()[-1])
-            for line in service.http.get(f"{service.url}/metrics").text.splitlines()
+            for line in httpx.get(f"{service.url}/metrics").text.splitlines()
             if line.startswith("heattrail_detections_per_second")
         ]
     with site(write_entry(folder / "entry.tiff"), streams) as (service, names):
@@ -156,7 +157,7 @@ def live(folder: Path) -> None:
             service.play(name)
         while len(waits_s) < len(names):
             state = json.loads(subscriber.recv_multipart()[1])
-            walkers = [track for track in state.get("tracks", []) if track["h"] > 100]
+            walkers = [track for track in state.get("tracks", []) if track["box"]["h"] > 100]
             if walkers and state["frame"] >= ENTRY_S * FPS:
                 waits_s.setdefault(state["stream"], state["frame"] / FPS - ENTRY_S)
     header = ["Streams", "Frames tracked", "Looks a second", "First track, s", "A worker, MB"]
