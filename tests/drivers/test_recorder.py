@@ -260,8 +260,8 @@ def test_another_size_starts_a_source_of_its_own(path, append, caplog):
 
 def test_a_newer_version_is_refused(path):
     write(path, make(1))
-    path.write_bytes(path.read_bytes().replace(b"recording\0\1\0", b"recording\0\2\0"))
-    with pytest.raises(InputError, match=r"version 2.*Upgrade heattrail"):
+    path.write_bytes(path.read_bytes().replace(b"recording\0\2\0", b"recording\0\3\0"))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade heattrail"):
         open_source(path)
 
 

@@ -31,7 +31,7 @@ from heattrail.arrays import Array
 from heattrail_drivers.files.blob import Blob
 from heattrail_drivers.files.faults import check_size, damaged, decoding
 
-VERSION = 1
+VERSION = 2
 CAMERA_BYTES = 200
 PIXEL_KINDS = ((1, 1), (1, 2), (1, 4), (3, 1))  # channels, and bytes in each
 

@@ -15,7 +15,13 @@ from heattrail.detection.network.card import ModelCard
 from heattrail_service.formats.files import replacing
 from heattrail_tools.training.fitting import Fitting, choose_device
 from heattrail_tools.training.integers import write_quantized
-from heattrail_tools.training.recipe.collections import CLASSES, PERSON, collect, person_outlines
+from heattrail_tools.training.recipe.collections import (
+    CLASSES,
+    MOST_AREA_PX,
+    PERSON,
+    collect,
+    person_outlines,
+)
 from heattrail_tools.training.recipe.cutouts import outlined_people
 from heattrail_tools.training.recipe.sampling import Sampler
 from heattrail_tools.training.starting import from_resnet
@@ -23,9 +29,8 @@ from heattrail_tools.training.starting import from_resnet
 log = logging.getLogger(__name__)
 
 IMAGENET = "timm/resnet18.tv_in1k"
-STEPS, RATES = 15_000, (2.5e-4, 1e-3)
+STEPS, RATES = 14_000, (2.5e-4, 1e-3)
 CHECKPOINT_STEPS, RANGE_BATCHES = 250, 8
-MOST_AREA_PX = 640 * 512
 
 
 def main(data: Path, work: Path, steps: int = STEPS, device: str | None = None) -> None:

@@ -16,6 +16,7 @@ from heattrail import Box, Frame
 from heattrail.detection import Detection
 from heattrail.detection.network.picture import to_picture
 from heattrail.detection.thermal.changes import Changes, still_planes
+from heattrail.detection.thermal.model import LEAST_AREA_PX
 from heattrail.detection.thermal.palettes import to_grey
 from heattrail.evaluation.detection import LabelledBox
 from heattrail_drivers import open_source
@@ -26,7 +27,7 @@ from heattrail_tools.training.crops import Example, read_frame, scaled
 from heattrail_tools.training.recipe.teacher import teach
 
 CLASSES = PERSON, VEHICLE, ANIMAL = "person", "vehicle", "animal"
-SMALL_SENSOR_AREA_PX = 336 * 256  # smaller frames are enlarged to this, as in use
+MOST_AREA_PX = 640 * 512  # larger frames are shrunk to this
 
 # Each one's share of the crops. camel_05, camel_19 and osu_rain are for scoring, and stay out.
 CAMEL_SHARES = {
@@ -36,8 +37,9 @@ CAMEL_SHARES = {
 CAMEL_CLASSES = {1: PERSON, 3: VEHICLE}  # bicycles are too few to learn
 LOOKS = ((0, 3), (1 / 3, 7), (2 / 3, 14))  # a start, as a share of the video; and a step in frames
 ANIMAL_CLIPS = ("hedgehog.cptv", "possum02.cptv", "rat.cptv")
-OTHER_CLIPS = ("noise_01.cptv", "noise_02.cptv", "20240507-074536.cptv", "bats.mp4")
+OTHER_CLIPS = ("noise_01.cptv", "noise_02.cptv", "20240507-074536.cptv")
 ANIMAL_COUNTS = 90.0  # above the frame's median; each clip's animal is the only thing that warm
+BAT_GREY = 10  # above the sky
 SCENES, SEEDS = ("walkers", "crossing", "occlusion", "panning", "windy"), range(100, 106)
 MARGIN_PX, MARGIN_PER_HEIGHT = np.array([1.6, 1.3]), np.array([0.02, 0.012])  # across, and down
 SURE_SCORE, SAME_IOU = 0.85, 0.4  # of the teacher
@@ -90,7 +92,8 @@ def collect(data: Path, work: Path) -> list[Collection]:
             is_thermal=False,
             is_close_up=True,
         ),
-        Collection("wildlife", _wildlife(data / "wildlife"), 4.5),
+        Collection("wildlife", _wildlife(data / "wildlife"), 3.5),
+        Collection("bats", _bats(data / "wildlife" / "bats.mp4"), 2),
         Collection("simulated", _simulated(), 3),
     ]
 
@@ -145,10 +148,9 @@ def _wildlife(folder: Path) -> list[Example]:
         with open_source(folder / name) as source:
             frames = list(source)[::2]
         labels = [_warmest(each) if name in ANIMAL_CLIPS else [] for each in frames]
-        area_px = min(max(frames[0].width * frames[0].height, SMALL_SENSOR_AREA_PX), 640 * 512)
         for each in _video(zip(frames, labels, strict=True)):
             unsure = not each.labels and not name.startswith("noise")
-            examples.append(replace(scaled(each, area_px), unlabelled=frozenset([ANIMAL] * unsure)))
+            examples.append(replace(scaled(each, LEAST_AREA_PX), unlabelled=frozenset([ANIMAL] * unsure)))
     return examples
 
 
@@ -160,9 +162,24 @@ def _warmest(frame: Frame) -> list[LabelledBox]:
     return [LabelledBox(box.grown(0.5, 0.5), ANIMAL)]
 
 
+def _bats(path: Path) -> list[Example]:
+    """Whatever differs from the empty sky is a bat."""
+    with open_source(path) as source:
+        frames = [scaled(each, MOST_AREA_PX) for each in _video((f, []) for f in source)][::2]
+    sky = np.median([each.picture[..., 0] for each in frames], axis=0)
+    examples = []
+    for each in frames:
+        warm = (each.picture[..., 0] > sky + BAT_GREY).astype(np.uint8)
+        blobs = cv2.connectedComponentsWithStats(cv2.dilate(warm, np.ones((3, 3), np.uint8)))[2]
+        labels = [LabelledBox(Box(*row[:4]), ANIMAL) for row in blobs[1:].tolist()]
+        examples.append(Example(each.picture, labels))
+    return examples
+
+
 def _simulated() -> list[Example]:
     examples = []
-    for scene, seed in itertools.product(SCENES, SEEDS):
+    for scene, seed in itertools.product(BAT_GREY = 10  # above the sky
+SCENES, SEEDS):
         source = open_sim(f"sim://{scene}?seed={seed}&frames=240", SourceOptions())
         examples += _video(
             (

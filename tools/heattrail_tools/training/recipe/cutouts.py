@@ -18,7 +18,7 @@ from heattrail_tools.training.crops import Example
 LEAST_SIDE_PX = 22
 FILLED = (0.25, 0.75)  # of its box by what moved: less is part of a body, and more has company
 LEAST_OUTLINE_PX, LEAST_UPRIGHTNESS = 60, 1.4
-MOST_HIDDEN = 0.45
+MOST_HIDDEN, PLAIN_SHARE = 0.45, 0.45
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,10 +76,14 @@ def warmed(person: Cutout, rng: Generator) -> Cutout:
 
 
 def clutter(rng: Generator) -> Cutout:
-    """A shapeless warm thing, so that being pasted, warm or in motion marks no target."""
+    """A warm thing with no shape or a plain one, so that being pasted or warm marks no target."""
     field = cv2.resize(rng.random((5, 5), np.float32), (40, 40), interpolation=cv2.INTER_CUBIC)
     window = np.hanning(40).astype(np.float32) ** 0.5
     opacity = (8 * (field * np.outer(window, window) - 0.35)).clip(0, 1)
+    if rng.random() < PLAIN_SHARE:  # a lamp, a window or a pipe: from round to square
+        reach = np.abs(np.linspace(-1.1, 1.1, 40, dtype=np.float32)) ** rng.uniform(2, 8)
+        opacity = (4 * (1 - np.add.outer(reach, reach))).clip(0, 1)
+        field = 0.7 + field * rng.uniform(0, 0.3)
     size = 40, int(40 * np.exp(rng.uniform(-1.2, 0.6)))
     return Cutout(cv2.resize(field, size) * rng.uniform(-60, 170), cv2.resize(opacity, size), None)
 

@@ -28,7 +28,8 @@ AS_RECORDED_SHARE = 0.15
 WITHOUT_CHANGES_SHARE = 0.35  # so that appearance alone will do
 INVERTED_PHOTOGRAPH_SHARE = 0.5  # a negative has the light wheels and underside of a thermal car
 PASTED_SHARE, MOST_PASTED = 0.45, 3
-PASTED_SIDES_PX = {PERSON: (14, 130), VEHICLE: (16, 70), ANIMAL: (10, 45), None: (8, 60)}
+PASTED_KINDS = {PERSON: 0.23, VEHICLE: 0.12, ANIMAL: 0.08, "photograph": 0.23, "clutter": 0.34}
+PASTED_SIDES_PX = {PERSON: (14, 130), VEHICLE: (16, 70), ANIMAL: (10, 45), None: (12, 70)}
 
 
 class Sampler:
@@ -75,16 +76,13 @@ class Sampler:
         return replace(crop, picture=cv2.merge([grey, *changes]))
 
     def _cutout(self, rng: Generator) -> Cutout:
-        label = rng.choice([PERSON, VEHICLE, ANIMAL, "photograph", "clutter"], p=_KINDS)
+        label = rng.choice(list(PASTED_KINDS), p=list(PASTED_KINDS.values()))
         if label == "clutter":
             return clutter(rng)
         if label == "photograph":
             return warmed(self._photographed[rng.integers(len(self._photographed))], rng)
         bodies = self._bodies[label][rng.integers(len(self._bodies[label]))]
         return bodies[rng.integers(len(bodies))]
-
-
-_KINDS = (0.27, 0.13, 0.1, 0.27, 0.23)
 
 
 def _cut(collection: Collection, side_px: int, rng: Generator) -> Example:
