@@ -150,7 +150,9 @@ def _wildlife(folder: Path) -> list[Example]:
         labels = [_warmest(each) if name in ANIMAL_CLIPS else [] for each in frames]
         for each in _video(zip(frames, labels, strict=True)):
             unsure = not each.labels and not name.startswith("noise")
-            examples.append(replace(scaled(each, LEAST_AREA_PX), unlabelled=frozenset([ANIMAL] * unsure)))
+            examples.append(
+                replace(scaled(each, LEAST_AREA_PX), unlabelled=frozenset([ANIMAL] * unsure))
+            )
     return examples
 
 
@@ -178,8 +180,7 @@ def _bats(path: Path) -> list[Example]:
 
 def _simulated() -> list[Example]:
     examples = []
-    for scene, seed in itertools.product(BAT_GREY = 10  # above the sky
-SCENES, SEEDS):
+    for scene, seed in itertools.product(SCENES, SEEDS):
         source = open_sim(f"sim://{scene}?seed={seed}&frames=240", SourceOptions())
         examples += _video(
             (
