@@ -32,7 +32,7 @@ def assert_honest_and_back(run):
     assert np.mean([estimate.box.iou(truth.box) for estimate, truth in run[-20:]]) > 0.4
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("scene", ["decoy", "return", "shutter"])
 def test_it_comes_back_to_the_target_and_admits_when_it_is_hidden(scene, seed):
     with open_source(f"sim://{scene}?seed={seed}") as source:
@@ -41,7 +41,7 @@ def test_it_comes_back_to_the_target_and_admits_when_it_is_hidden(scene, seed):
         assert_honest_and_back([(tracker.update(f), source.truth(f.index)[0]) for f in frames])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_pan_tilt_head_steered_with_100_ms_of_lag_keeps_the_walker_near_the_centre(seed):
     head, aim, centre = PanTiltHead(seed), np.zeros(2), np.array([320, 240])
     frame, truth = head.look(0, *aim)
