@@ -6,7 +6,9 @@ import pytest
 import heattrail
 from heattrail import Box, Detections, Engine, Frame, InputError, UnitCalibration
 from heattrail.shutter import Shutter
+from heattrail_drivers import open_source
 from support.discs import disc_box, disc_celsius, disc_frame
+from support.needs import data
 
 PIXELS = np.zeros((120, 160), np.uint8)
 GATE = {"name": "gate", "kind": "line", "points": [[80, 120], [80, 0]]}
@@ -119,6 +121,14 @@ def test_a_lamp_that_a_box_passes_over_is_no_part_of_its_body():
         peaks_c += [track.temp_max_c - step_k for track in step.tracks]
     assert len(peaks_c) > 80
     assert peaks_c == pytest.approx([33] * len(peaks_c), abs=0.4)
+
+
+def test_a_real_person_never_gets_the_peak_of_the_hot_disc_behind_them():
+    engine = Engine("warm")
+    with open_source(data("unlabelled/lepton_room_centikelvin.tiff"), scale=0.01, fps=9) as clip:
+        peaks_c = [t.temp_max_c for frame in clip for t in engine.step(frame).tracks if t.hot_px]
+    assert len(peaks_c) > 50
+    assert 33 < max(peaks_c) < 34.5  # the disc has 35.1
 
 
 def test_a_seeded_machine_keeps_its_peak_while_another_part_of_it_warms():
