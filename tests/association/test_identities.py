@@ -6,8 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heattrail import Box, Engine, Frame, LinearCalibration, State
-from heattrail.association import Associator, fill_gaps
-from heattrail.association.looks import hellinger
+from heattrail.association import MAX_DETECTIONS, Associator, Histograms, fill_gaps, with_hindsight
 from heattrail.detection import Detection
 from support.identities import started
 
@@ -19,8 +18,8 @@ def walker(time_s, x=50.0, speed=60.0, score=0.95, label=None):
 WALL = Detection(Box(1800, 900, 60, 160), 0.1)  # shows how large the picture is
 
 
-def run(detections_at, times_s, rule="default"):
-    engine = Engine(association=Associator(rule))
+def run(detections_at, times_s, **options):
+    engine = Engine(association=Associator(**options))
     return [engine.step_unseen(n, t, [WALL, *detections_at(t)]) for n, t in enumerate(times_s)]
 
 
@@ -33,7 +32,7 @@ def kinds(steps):
 
 
 def test_a_flicker_and_weak_detections_start_no_track():
-    steps = run(lambda t: [walker(t, score=0.4), *[walker(t, x=400)] * (t == 1)], at_30_fps(2))
+    steps = run(lambda t: [walker(t, score=0.3), *[walker(t, x=400)] * (t == 1)], at_30_fps(2))
     assert not any(step.tracks for step in steps)
 
 
@@ -91,9 +90,74 @@ def test_a_small_animal_that_outruns_its_own_length_is_one_track(step_px):
     assert steps[-1].tracks[0].box.iou(boxes[-1]) > 0.7
 
 
-def test_a_track_never_changes_class():
-    steps = run(lambda t: [walker(t, label="person" if t < 1 else "dog")], at_30_fps(2))
-    assert {(t.id, t.label) for s in steps for t in s.tracks} == {(1, "person"), (2, "dog")}
+@pytest.mark.parametrize("fps", [1, 9, 60])
+@pytest.mark.parametrize(
+    ("score", "min_score", "ids"),
+    [(0.69, None, [1]), (0.4, None, [1]), (0.2, None, []), (0.2, 0.2, [1]), (0.69, 0.7, [])],
+)
+def test_weak_evidence_adds_up_above_the_floor(fps, score, min_score, ids):
+    times_s = [n / fps for n in range(20)]
+    steps = run(lambda t: [walker(t, score=score)], times_s, min_score=min_score)
+    assert started(steps) == ids
+
+
+def test_detections_that_are_too_weak_or_too_many_are_counted():
+    grid = [Box(20 * (n % 40), 20 * (n // 40), 8, 8) for n in range(MAX_DETECTIONS + 30)]
+    found = [Detection(box, 0.25 if n < 50 else 0.9) for n, box in enumerate(grid)]
+    engine = Engine()
+    steps = [engine.step_unseen(n, n / 30, found) for n in range(2)]
+    counts = engine.associator.counts
+    assert (counts.total, counts.over_limit, counts.too_weak) == (2 * len(grid), 60, 40)
+    assert counts.best_too_weak == 0.25
+    assert len(steps[-1].tracks) == len(grid) - 50
+    assert all(found[t.detection_index].box.iou(t.box) > 0.9 for t in steps[-1].tracks)
+
+
+@pytest.mark.parametrize(
+    ("votes", "label"),
+    [
+        ([("truck", 0.9), ("car", 0.9), ("car", 0.9)], "car"),
+        ([("car", 0.4), ("truck", 0.95), ("car", 0.4)], "truck"),
+        ([("person", 0.9), (None, 0.6), (None, 0.6)], None),
+        ([(None, 0.7), ("person", 0.6), ("animal", 0.5)], "person"),
+    ],
+)
+def test_a_label_is_voted_by_score_and_never_splits_a_track(votes, label):
+    def flickering(t):
+        name, score = votes[round(30 * t) % 3]
+        return [walker(t, score=score, label=name)]
+
+    steps = run(flickering, at_30_fps(2))
+    assert started(steps) == [1]
+    assert {track.label for step in with_hindsight(steps) for track in step.tracks} == {label}
+
+
+def test_two_boxes_of_different_classes_on_one_body_are_one_track():
+    steps = run(lambda t: [walker(t, label="car"), walker(t, x=51, label="truck")], at_30_fps(1))
+    assert started(steps) == [1]
+
+
+def test_a_box_that_is_cut_to_a_third_keeps_its_id():
+    def behind_a_car(t):
+        box = walker(t).box
+        return [Detection(Box(box.x, box.y, box.w, 26 if 1 < t < 3 else box.h), 0.9)]
+
+    assert started(run(behind_a_car, at_30_fps(4))) == [1]
+
+
+def test_hindsight_gives_a_row_from_the_first_sighting_to_the_last():
+    def seen(t):
+        return [walker(t, score=0.5)] if 1 <= t < 2 or 3 <= t < 4 else []
+
+    live = run(seen, at_30_fps(10))
+    steps = list(with_hindsight(live))
+    assert [step.events for step in steps] == [step.events for step in live]
+    assert (live[31].tracks, len(live[121].tracks)) == ((), 1)
+    assert [step.moment.index for step in steps if step.tracks] == list(range(30, 120))
+    for step in steps[30:120]:
+        (track,) = step.tracks
+        assert track.state is (State.TRACKING if seen(step.moment.time_s) else State.COASTING)
+        assert track.box.iou(walker(step.moment.time_s).box) > 0.8
 
 
 def test_filling_gaps_puts_a_track_where_it_was_and_marks_it():
@@ -107,8 +171,10 @@ def test_filling_gaps_puts_a_track_where_it_was_and_marks_it():
 
 def test_hellinger_distance_by_hand():
     # ρ = √(0.5·0.5) = 0.5 between the first and the second.
-    looks = np.array([[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]])
-    assert hellinger(looks[:1], looks)[0] == pytest.approx([0, math.sqrt(0.5), 1], abs=1e-7)
+    rows = np.array([[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]])
+    assert Histograms().distances(rows[:1], rows)[0] == pytest.approx(
+        [0, math.sqrt(0.5), 1], abs=1e-7
+    )
 
 
 def warm_bodies(index, bodies):
@@ -136,6 +202,41 @@ def test_only_someone_of_the_same_temperature_inherits_an_id(kelvin, ids):
         steps.append(engine.step(warm_bodies(index, bodies), [Detection(b, 1) for b, _ in bodies]))
     assert started(steps) == ids
     assert steps[-1].tracks[0].temp_mean_c == pytest.approx(kelvin - 273.15, abs=0.01)
+
+
+def test_an_appearance_measure_can_be_given():
+    class Width:
+        def describe(self, frame, boxes):
+            return boxes[:, 2:3]
+
+        def distances(self, first, second):
+            return (abs(first - second.T) > 1).astype(float)
+
+    def ids(appearance):
+        engine, steps = Engine(association=Associator(appearance=appearance)), []
+        for index in range(90):
+            box = walker(index / 30).box.grown(index >= 70, 0)
+            found = [] if 45 < index < 70 else [Detection(box, 0.9)]
+            steps.append(engine.step(warm_bodies(index, [(box, 305)]), found))
+        return started(steps)
+
+    assert (ids(None), ids(Width())) == ([1], [1, 2])
+
+
+@pytest.mark.parametrize("every", [1, 3, 15])
+def test_a_track_is_tracking_between_looks_and_coasts_and_ends_when_they_stop(every):
+    engine, steps = Engine(), []
+    for index in range(260):
+        box = walker(index / 30).box
+        found = [Detection(box, 0.9)] if index % every == 0 and index <= 90 else None
+        steps.append(engine.step(warm_bodies(index, [(box, 305)]), found))
+    for step in steps[20:95]:
+        (track,) = step.tracks
+        assert track.state is State.TRACKING
+        assert track.box.iou(walker(step.moment.time_s).box) > 0.7
+    assert State.COASTING in {track.state for step in steps[91:] for track in step.tracks}
+    assert not any(step.tracks for step in steps[190:])
+    assert kinds(steps) == ["track.started", "track.lost", "track.ended"]
 
 
 def test_a_still_body_keeps_its_id_through_a_closed_shutter_and_a_jump_in_level():

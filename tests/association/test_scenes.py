@@ -65,3 +65,10 @@ def test_detections_half_a_second_late_keep_ids_and_move_tracks_on_every_frame(s
         for person in source.truth(step.moment.index)
     ]
     assert sum(overlaps) / len(overlaps) > 0.6
+
+
+@pytest.mark.parametrize("lag", [4, 8, 15])
+def test_a_slow_networks_first_sure_result_starts_a_track(lag):
+    source = scene("walkers?seed=0")
+    steps = with_lag(source, 31, lag)
+    assert len(steps[-1].tracks) == len(true_detections(source, 0)) > 0

@@ -25,7 +25,7 @@ def test_tracking_stored_detections_equals_tracking_with_their_detector(tmp_path
     )
     direct = csv_rows(output("track", walk_tiff, *network, "--end", 40))
     stored = csv_rows(output("track", walk_tiff, "--detections", tmp_path / "det.txt", "--end", 40))
-    assert [row["frame"] for row in stored] == [str(n) for n in range(1, 41)]
+    assert [row["frame"] for row in stored] == [str(n) for n in range(41)]
     assert stored[-1]["label"] == direct[-1]["label"] != ""
     assert all(box_of(a).iou(box_of(b)) > 0.99 for a, b in zip(direct, stored, strict=True))
 
@@ -68,7 +68,7 @@ def test_the_summary_tells_of_weak_detections_of_too_many_and_of_a_guessed_rate(
 
 def test_labels_reach_the_table_and_the_rules_and_the_table_is_read_back(tmp_path):
     path, table, rules = tmp_path / "det.txt", tmp_path / "tracks.csv", tmp_path / "rules.toml"
-    rows = [f'{n},-1,{4 * n},20,30,80,0.9,"Rådyr, ung"\n' for n in range(1, 41)]
+    rows = [f'{n},-1,{4 * n},20,30,80,0.9,"Rådyr, ung"\n' for n in range(41)]
     path.write_text("".join(rows), encoding="utf-8")
     line = '[[rules]]\nname="gate"\nkind="line"\npoints=[[80, 200], [80, 0]]\nlabels=["{}"]'
     rules.write_text(line.format("rådyr, ung"), encoding="utf-8")
@@ -104,7 +104,7 @@ def test_gaps_are_filled_in_the_table_and_the_video_keeps_every_frame(tmp_path, 
     path = write_detections(tmp_path / "det.txt", [*range(1, 31), *range(55, 81)])
     options = ["--detections", path, "--end", 79, "--fill-gaps", "--video", tmp_path / "v.mp4"]
     rows = csv_rows(output("track", walk_tiff, *options))
-    assert [(r["frame"], r["track_id"]) for r in rows] == [(str(n), "1") for n in range(1, 80)]
+    assert [(r["frame"], r["track_id"]) for r in rows] == [(str(n), "1") for n in range(80)]
     with av.open(tmp_path / "v.mp4") as video:
         assert sum(1 for _ in video.decode(video=0)) == 80
 

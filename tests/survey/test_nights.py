@@ -101,7 +101,7 @@ def test_skipping_frames_keeps_the_visits_and_a_stream_writes_no_file(home, cach
     before = {*home.rglob("*"), *cache.rglob("*")}
     rows = csv_rows(run("survey", "nights", "--every", 1, "--jobs", 1, cwd=home).stdout)
     assert_true_times(rows, SLACK_S + 1)
-    assert [row["start_s"] for row in rows[:3]] == ["0.0", "31.0", "33.67"]  # skimmed while empty
+    assert [row["start_s"] for row in rows[:3]] == ["0.0", "31.0", "33.33"]  # skimmed while empty
     assert not any(row["thumbnail"] for row in rows)
     assert {*home.rglob("*"), *cache.rglob("*")} == before
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 
 class PointFilter:
     """State (x, y, vx, vy). Both axes have the same noise, so they share one 2×2 covariance.
@@ -38,13 +40,15 @@ class PointFilter:
         self._pv += dt_s * self._vv + q * dt_s**2 / 2
         self._vv += q * dt_s
 
-    def move_to(self, other: PointFilter) -> None:
-        """Take its position and velocity, without growing any surer."""
-        self.x, self.y, self.vx, self.vy = other.x, other.y, other.vx, other.vy
+    @property
+    def speed_sigma_px_s(self) -> float:
+        return float(self._vv**0.5)
 
-    def unsettle(self, sigma_px: float) -> None:
-        """Allow for a jump of about this size."""
+    def unsettle(self, sigma_px: float, over_s: float = math.inf) -> None:
+        """Allow for a jump of about this size, or for a new velocity that made it in `over_s`."""
         self._pp += sigma_px**2
+        self._pv += sigma_px**2 / over_s
+        self._vv += (sigma_px / over_s) ** 2
 
     def slow(self, share: float) -> None:
         self.vx *= share
@@ -62,3 +66,16 @@ class PointFilter:
         self._vv -= velocity_gain * self._pv
         self._pv *= 1 - position_gain
         self._pp *= 1 - position_gain
+
+    def correct_velocity(self, vx: float, vy: float, sigma_px_s: float) -> None:
+        # As above, with H = (0 1).
+        spread = self._vv + sigma_px_s**2
+        position_gain, velocity_gain = self._pv / spread, self._vv / spread
+        dx, dy = vx - self.vx, vy - self.vy
+        self.x += position_gain * dx
+        self.y += position_gain * dy
+        self.vx += velocity_gain * dx
+        self.vy += velocity_gain * dy
+        self._pp -= position_gain * self._pv
+        self._pv *= 1 - velocity_gain
+        self._vv *= 1 - velocity_gain

@@ -32,7 +32,7 @@ _TRACKER_NAMES = ", ".join([*TRACKERS, CENTROID_KALMAN, "csrt", "kcf"])
     "Many targets",
     association=(str, "default, or published for the paper's rule."),
     min_score=(float, "The lowest score that can start a track."),
-    fill_gaps=(bool, "Join a track across the frames in which it was not detected."),
+    fill_gaps=(bool, "Fill gaps in a track of up to 5 s, not 2 s."),
     results=(Path, "Score this MOTChallenge result file, or a folder of NAME.txt."),
 )
 @option_group(

@@ -13,12 +13,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heattrail import Engine, Frame, InputError, Step
-from heattrail.association import fill_gaps as filled
+from heattrail.association import with_hindsight
 from heattrail.detection.choice import check_choice
 from heattrail.features import FEATURES
 from heattrail.rules import Rule
 from heattrail.trackers import DEFAULT_TRACKER, TRACKERS
 from heattrail_drivers import Shot, Source, SourceInfo, SourceOptions, open_source
+from heattrail_drivers.live.drivers import is_camera
 from heattrail_service.formats.files import check_targets
 from heattrail_tools.cli.detector_options import MinScoreOption, parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, option_group, with_source_options
@@ -65,7 +66,7 @@ def track(
     ] = None,
     min_score: MinScoreOption = None,
     fill_gaps: Annotated[
-        bool, typer.Option("--fill-gaps", help="Join up tracks that are seen again.")
+        bool, typer.Option("--fill-gaps", help="Fill gaps in a track of up to 5 s, not 2 s.")
     ] = False,
     output: OutputOption = None,
     table_format: Annotated[
@@ -131,8 +132,9 @@ def track(
             results = ((None, step) for step in steps)
         else:
             results = _run(engine, reading, seeds)
-        if fill_gaps:
-            results = _in_hindsight(results, keep_pictures=bool(video or plot))
+        # A camera's rows are wanted at once.
+        if fill_gaps or ((name or stored) and not (source and is_camera(source))):
+            results = _in_hindsight(results, fill_gaps=fill_gaps, keep_pictures=bool(video or plot))
         for frame, step in results:
             for sink in (*sinks, summary):
                 sink.add(frame, step)
@@ -190,7 +192,7 @@ def _run(engine: Engine, shots: Iterable[Shot], seeds: Seeds) -> Iterator[tuple[
 
 
 def _in_hindsight(
-    results: Iterator[tuple[Frame | None, Step]], *, keep_pictures: bool
+    results: Iterator[tuple[Frame | None, Step]], *, fill_gaps: bool, keep_pictures: bool
 ) -> Iterator[tuple[Frame | None, Step]]:
     """Steps come out a few seconds late, and their pictures wait with them."""
     waiting: deque[Frame | None] = deque()
@@ -200,4 +202,4 @@ def _in_hindsight(
             waiting.append(frame if keep_pictures else None)
             yield step
 
-    return ((waiting.popleft(), step) for step in filled(steps()))
+    return ((waiting.popleft(), step) for step in with_hindsight(steps(), fill_gaps=fill_gaps))

@@ -1,7 +1,16 @@
 """From detections to tracks that keep their identity."""
 
-from heattrail.association.associator import Associator, DetectionCounts
-from heattrail.association.gaps import fill_gaps
-from heattrail.association.linking import MAX_DETECTIONS, RULES
+from heattrail.association.appearance import Appearance, Histograms
+from heattrail.association.associator import MAX_DETECTIONS, RULES, Associator, DetectionCounts
+from heattrail.association.hindsight import fill_gaps, with_hindsight
 
-__all__ = ["MAX_DETECTIONS", "RULES", "Associator", "DetectionCounts", "fill_gaps"]
+__all__ = [
+    "MAX_DETECTIONS",
+    "RULES",
+    "Appearance",
+    "Associator",
+    "DetectionCounts",
+    "Histograms",
+    "fill_gaps",
+    "with_hindsight",
+]

@@ -5,13 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from heattrail.association.carrying import Carrier
-from heattrail.association.linking import MAX_DETECTIONS, STARTING_SCORE, Linker
-from heattrail.association.roster import Roster
+from heattrail.association.appearance import Appearance, Histograms
+from heattrail.association.linking import Linker
+from heattrail.association.pairing import LikelihoodPairing, PublishedPairing
+from heattrail.association.track_ids import TrackIds
 from heattrail.detection import Detection
 from heattrail.errors import InputError
 from heattrail.frame import Frame
-from heattrail.tracks import Estimate, State, Track, TrackEvent
+from heattrail.geometry import Box
+from heattrail.tracks import Estimate, Track, TrackEvent
+
+RULES = ("default", "published")
+MIN_SCORE, BLOB_MIN_SCORE = 0.4, 0.5
+MAX_DETECTIONS = 1000  # in a frame; those with the highest scores are kept
+LEAST_SIDE_PX = 0.01
 
 
 @dataclass(slots=True)
@@ -20,6 +27,7 @@ class DetectionCounts:
 
     total: int = 0
     too_weak: int = 0  # joined no track, and scored too low to start one
+    best_too_weak: float = 0.0  # the highest score among those
     over_limit: int = 0  # left out of a frame that had more than MAX_DETECTIONS
 
 
@@ -27,18 +35,27 @@ class Associator:
     """Gives detections IDs that last.
 
     `blobs` is for detectors that cannot tell apart bodies that touch. `min_score` is the lowest
-    score that can start a track.
+    score that can start a track. `appearance` replaces the histograms that tell targets apart.
     """
 
     def __init__(
-        self, rule: str = "default", *, blobs: bool = False, min_score: float | None = None
+        self,
+        rule: str = "default",
+        *,
+        blobs: bool = False,
+        min_score: float | None = None,
+        appearance: Appearance | None = None,
     ) -> None:
-        self.min_score = STARTING_SCORE if min_score is None else min_score
-        if not 0 <= self.min_score <= 1:
+        if rule not in RULES:
+            raise InputError(f"There is no association {rule!r}. Choose {' or '.join(RULES)}.")
+        if min_score is None:
+            min_score = BLOB_MIN_SCORE if blobs else MIN_SCORE
+        if not 0 <= min_score <= 1:
             raise InputError(f"min_score is {min_score}. Give a score from 0 to 1.")
-        self.counts = DetectionCounts()
+        self.min_score, self.counts = min_score, DetectionCounts()
         self.detection_indices: dict[int, int] = {}  # by track ID, into the last step's detections
-        self._linker = Linker(rule, blobs=blobs, min_score=self.min_score)
+        self._is_published, self._blobs, self._appearance = rule == "published", blobs, appearance
+        self._linker = self._new_linker()
 
     def connect(
         self,
@@ -47,14 +64,12 @@ class Associator:
         measure: Callable[[int, str | None, Estimate], Track],
     ) -> None:
         """Start afresh in an engine. `measure` makes a track of an ID, a label and an estimate."""
-        self._roster, self._measure = Roster(next_id, announce), measure
-        self._carrier: Carrier | None = None
-        self._linker.reset()
+        self._ids, self._linker = TrackIds(next_id, announce, measure), self._new_linker()
 
     @property
     def tracks(self) -> list[Track]:
         """All that have an ID, the lost ones too."""
-        return self._roster.tracks
+        return self._ids.tracks
 
     @property
     def is_idle(self) -> bool:
@@ -69,42 +84,55 @@ class Associator:
         seeded: Sequence[Track] = (),
     ) -> None:
         """`detections` is None if no detector looked. What `seeded` follow is not listed again."""
-        self.detection_indices = {}
+        self._linker.advance(float(time_s), frame, is_look=detections is not None)
         if detections is not None:
-            self._count(detections)
-            sightings = self._linker.update(time_s, detections, frame)
-        elif self._carrier is not None and frame is not None:
-            self._carrier.step(frame)
-            sightings = self._carrier.sightings(frame)
-        else:
-            return
-        self._roster.update(sightings, seeded, time_s, self._measure)
-        for track in self.tracks if detections else ():
-            if track.state is State.TRACKING and detections:
-                overlaps = [track.box.iou(detection.box) for detection in detections]
-                self.detection_indices[track.id] = overlaps.index(max(overlaps))
+            self._linker.look(found := self._usable(detections), frame)
+            self._count_weak(found)
+        self._ids.update(self._linker.estimates(), seeded, time_s)
+        self.detection_indices = self._ids.detection_indices if detections else {}
 
     def apply_late(self, frames: Sequence[Frame], detections: Sequence[Detection]) -> None:
         """Take detections made on the first of `frames`, the last of which was just stepped."""
-        self._count(detections)
-        self._carrier = self._carrier or Carrier(self._linker)
-        self._carrier.apply(frames, detections)
+        self._linker.look_back(found := self._usable(detections), frames)
+        self._count_weak(found)
 
     def yield_to(self, seeded: Track) -> None:
         """A new seed takes over the detected track that it was drawn on."""
-        self._roster.yield_to(seeded)
+        self._ids.yield_to(seeded)
 
     def delete(self, track_id: int, reason: str) -> bool:
         """False if there is no such track. Its target stays unlisted until it has gone."""
-        return self._roster.delete(track_id, reason)
+        return self._ids.delete(track_id, reason)
 
     def clear(self, reason: str) -> None:
         """End every track, and forget its target."""
-        self._roster.clear(reason)
-        self._carrier = None
-        self._linker.reset()
+        self._ids.clear(reason)
+        self._linker = self._new_linker()
 
-    def _count(self, detections: Sequence[Detection]) -> None:
+    def _new_linker(self) -> Linker:
+        return Linker(
+            PublishedPairing() if self._is_published else LikelihoodPairing(),
+            self._appearance or Histograms(plain=self._is_published),
+            blobs=self._blobs,
+            min_score=self.min_score,
+        )
+
+    def _usable(self, detections: Sequence[Detection]) -> dict[int, Detection]:
+        """By their indices, and in plain floats, which are faster than NumPy's."""
+        usable = [
+            (index, Detection(Box(*map(float, one.box)), float(one.score), one.label))
+            for index, one in enumerate(detections)
+            if min(one.box.w, one.box.h) > LEAST_SIDE_PX
+        ]
         self.counts.total += len(detections)
-        self.counts.too_weak += sum(detection.score < self.min_score for detection in detections)
-        self.counts.over_limit += max(len(detections) - MAX_DETECTIONS, 0)
+        if len(usable) > MAX_DETECTIONS:
+            self.counts.over_limit += len(usable) - MAX_DETECTIONS
+            usable = sorted(usable, key=lambda pair: -pair[1].score)[:MAX_DETECTIONS]
+        return dict(usable)
+
+    def _count_weak(self, found: dict[int, Detection]) -> None:
+        used = {target.detection_index for target in self._linker.targets}
+        for index, detection in found.items():
+            if detection.score < self.min_score and index not in used:
+                self.counts.too_weak += 1
+                self.counts.best_too_weak = max(self.counts.best_too_weak, detection.score)

@@ -3,128 +3,103 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from heattrail.arrays import Array
+from heattrail.association.pairing import Pairs
 from heattrail.association.target import Target
 from heattrail.detection import Detection
 from heattrail.geometry import Box
-from heattrail.matching import assign
+from heattrail.matching import box_array, shared_areas
 
-CLAIM_SHARE = 0.3  # of a target's box that lies in a blob, or of a blob in the one it came from
-PIECE_SHARE = 0.5  # of a piece that lies in a target's box
-BODY_SHARE = 0.3  # a blob smaller than this against a target is only a piece
-REACH_SIDES = 0.2  # how far a body moves between frames
-RECENT_S = 1.0  # a target unseen for longer has no claim on a blob
+INSIDE_SHARE = 0.5  # of a piece in its target's box, or of a target's box in its blob
 PIECES_GROWTH = 1.4  # pieces that together are this much larger than a target are not just it
-# A blob that one of its targets has filled alone for this long holds only that one.
-ALONE_GROWTH, ALONE_S = 1.15, 4.0
-RELEASE_GAIN = 2.0
+GROUP_GROWTH = 1.25  # a blob this much larger than any of its targets shows more than one
+GROUP_SHARE = 0.4  # targets that fill less of their blob were only pieces of it
+ALONE_SIDES = 0.3
 EDGE_NOISE = 0.15  # sides
 
-Fit = Callable[[list[Target], list[Detection]], Array]  # a gain for each target and detection
+
+def join_pieces(targets: Sequence[Target], found: dict[int, Detection]) -> dict[int, Detection]:
+    """Blobs that lie in one target's box become one, under the index of the largest."""
+    whole = [t for t in targets if t.confirmed and not t.misses and t.was_alone]
+    if not whole or len(found) < 2:
+        return found
+    boxes = box_array(detection.box for detection in found.values())
+    shares = shared_areas(box_array(t.box for t in whole), boxes) / (boxes[:, 2] * boxes[:, 3])
+    inside = shares > INSIDE_SHARE
+    inside &= inside.sum(axis=0) == 1
+    indices, joined = np.array(list(found)), dict(found)
+    for row in np.flatnonzero(inside.sum(axis=1) > 1):
+        pieces = sorted(indices[inside[row]].tolist(), key=lambda index: -found[index].box.area)
+        box = Box.enclosing([found[index].box for index in pieces])
+        if box.area < PIECES_GROWTH * whole[row].box.area:
+            score = max(joined.pop(index).score for index in pieces)
+            joined[pieces[0]] = replace(found[pieces[0]], box=box, score=score)
+    return joined
 
 
-def regroup(
-    targets: Sequence[Target], detections: Sequence[Detection], time_s: float, fit: Fit
-) -> tuple[list[Detection], list[Target]]:
-    """Join pieces, and carry targets along in the blob that they share.
+def share_blobs(
+    targets: Sequence[Target], boxes: Array, pairs: Pairs, time_s: float
+) -> tuple[Pairs, set[int]]:
+    """Targets without a blob of their own are carried along in the one that they ran into.
 
-    Returns the detections of single bodies, and the targets that are in shared blobs.
+    Returns the pairs that still stand, and the columns of the blobs that are shared.
     """
-    recent = [t for t in targets if t.confirmed and time_s - t.seen_s < RECENT_S and detections]
-    claims: list[list[Target]] = [[] for _ in detections]
-    groups: defaultdict[Box, list[Target]] = defaultdict(list)
-    for target in recent:
-        if target.merged_s is not None:
-            groups[target.seen_box].append(target)
-            continue
-        shares = [_share(target.box, detection.box) for detection in detections]
-        if max(shares) > CLAIM_SHARE:
-            claims[shares.index(max(shares))].append(target)
-    for blob, members in groups.items():
-        _divide(members, blob, detections, claims, fit)
-    _release(detections, claims, fit)
-    free = dict(enumerate(detections))
-    merged: list[Target] = []
-    for column, members in enumerate(claims):
-        if len(members) > 1 and not _holds_one(members, detections[column].box, time_s):
-            _carry(members, free.pop(column), time_s)
-            merged += members
-    for target in recent:
-        if target.merged_s is None:
-            _join_pieces(target, free, claims)
-    return list(free.values()), merged
+    _note_who_is_alone(targets)
+    owners = {column: targets[row] for row, column in pairs}
+    paired = set(owners.values())
+    groups: defaultdict[int, list[Target]] = defaultdict(list)
+    for target in targets:
+        is_recent = target.misses <= 1 or target.shared_blob is not None
+        if target not in paired and target.confirmed and target.was_alone and is_recent:
+            shares = shared_areas(box_array([target.box]), boxes)[0] / target.box.area
+            target.shared_blob = None
+            if shares.max() > INSIDE_SHARE:
+                groups[int(shares.argmax())].append(target)
+    shared = set()
+    for column, members in groups.items():
+        blob, owner = Box(*boxes[column].tolist()), owners.get(column)
+        everyone = [*members, owner] if owner and owner.confirmed else members
+        areas = [target.box.area for target in everyone]
+        if len(everyone) < 2 or sum(areas) < GROUP_SHARE * blob.area:
+            if not (owner and owner.confirmed):  # the oldest has grown into it
+                pairs = [pair for pair in pairs if pair[1] != column]
+                pairs.append((targets.index(members[0]), column))
+        elif blob.area > GROUP_GROWTH * max(areas) or owner not in everyone:
+            shared.add(column)
+            _carry(everyone, blob)
+            for target in everyone:
+                target.seen_s = time_s
+        else:  # the others are hidden behind its owner
+            for target in members:
+                _carry([target], blob)
+    return [pair for pair in pairs if pair[1] not in shared], shared
 
 
-def _share(box: Box, within: Box) -> float:
-    return box.intersection(within).area / box.area
+def _note_who_is_alone(targets: Sequence[Target]) -> None:
+    """`targets` are in the order of their age."""
+    for row, target in enumerate(targets):
+        if target.confirmed and not (target.was_alone or target.misses):
+            older = (other for other in targets[:row] if other.confirmed and not other.misses)
+            margin_px = ALONE_SIDES * target.side_px
+            around = target.box.grown(margin_px, margin_px)
+            target.was_alone = not any(around.intersection(other.box).area for other in older)
 
 
-def _divide(
-    members: list[Target],
-    before: Box,
-    detections: Sequence[Detection],
-    claims: list[list[Target]],
-    fit: Fit,
-) -> None:
-    """Share out a group among the blobs that its own has become."""
-    reach_px = REACH_SIDES * min(target.side_px for target in members)
-    before = before.grown(reach_px, reach_px)
-    overlaps = [before.intersection(detection.box).area for detection in detections]
-    least_area = BODY_SHARE * min(target.w * target.h for target in members)
-    heirs = [
-        column
-        for column, (detection, overlap) in enumerate(zip(detections, overlaps, strict=True))
-        if overlap > CLAIM_SHARE * min(detection.box.area, before.area)
-        if overlap == max(overlaps) or (detection.box.area > least_area and not claims[column])
-    ]
-    left = list(members)
-    if len(heirs) > 1:
-        gain = fit(members, [detections[column] for column in heirs])
-        for row, heir in assign(gain - gain.min() + 1, 0.0):
-            claims[heirs[heir]].append(members[row])
-            left.remove(members[row])
-
-    def spare_area(column: int) -> float:
-        return detections[column].box.area - sum(t.w * t.h for t in claims[column])
-
-    for target in left if heirs else ():
-        claims[max(heirs, key=spare_area)].append(target)
-
-
-def _release(detections: Sequence[Detection], claims: list[list[Target]], fit: Fit) -> None:
-    """A body that nobody claims may be someone who was thought to be in a group."""
-    strays = [column for column, members in enumerate(claims) if not members]
-    grouped = [(t, members) for members in claims if len(members) > 1 for t in members]
-    if strays and grouped:
-        gain = fit([target for target, _ in grouped], [detections[column] for column in strays])
-        for row, stray in assign(gain, RELEASE_GAIN):
-            target, members = grouped[row]
-            members.remove(target)
-            claims[strays[stray]].append(target)
-
-
-def _holds_one(members: list[Target], blob: Box, time_s: float) -> bool:
-    since_s = min(time_s if t.merged_s is None else t.merged_s for t in members)
-    return time_s - since_s > ALONE_S and any(
-        blob.w < ALONE_GROWTH * target.w and blob.h < ALONE_GROWTH * target.h for target in members
-    )
-
-
-def _carry(members: list[Target], blob: Detection, time_s: float) -> None:
+def _carry(members: list[Target], blob: Box) -> None:
     """Each keeps its course within the blob, and the outermost are held to its edges."""
-    left, top, w, h = blob.box
-    across = _spread([t.centre.x for t in members], [t.w for t in members], left, w)
-    down = _spread([t.centre.y for t in members], [t.h for t in members], top, h)
+    across = _spread([t.centre.x for t in members], [t.box.w for t in members], blob.x, blob.w)
+    down = _spread([t.centre.y for t in members], [t.box.h for t in members], blob.y, blob.h)
     for target, x, y in zip(members, across, down, strict=True):
         target.centre.correct(x, y, EDGE_NOISE * target.side_px)
-        (target.centre.x,) = _spread([target.centre.x], [target.w], left, w)
-        (target.centre.y,) = _spread([target.centre.y], [target.h], top, h)
-        target.seen_s, target.seen_box, target.score = time_s, blob.box, blob.score
-        target.merged_s = time_s if target.merged_s is None else target.merged_s
-        target.met_s |= {other.key: time_s for other in members if other is not target}
+        (target.centre.x,) = _spread([target.centre.x], [target.box.w], blob.x, blob.w)
+        (target.centre.y,) = _spread([target.centre.y], [target.box.h], blob.y, blob.h)
+        target.shared_blob = blob
+        target.refresh_box()
 
 
 def _spread(centres: list[float], sides: list[float], start: float, length: float) -> list[float]:
@@ -139,19 +114,3 @@ def _spread(centres: list[float], sides: list[float], start: float, length: floa
         if first != last:
             places[first], places[last] = start + halves[first], start + length - halves[last]
     return places
-
-
-def _join_pieces(target: Target, free: dict[int, Detection], claims: list[list[Target]]) -> None:
-    box = target.box
-    pieces = [
-        column
-        for column, detection in free.items()
-        if claims[column] in ([], [target]) and _share(detection.box, box) > PIECE_SHARE
-    ]
-    if len(pieces) < 2:
-        return
-    whole = Box.enclosing([free[column].box for column in pieces])
-    if whole.area < PIECES_GROWTH * box.area:
-        best = max((free.pop(column) for column in pieces), key=lambda piece: piece.score)
-        free[pieces[0]] = replace(best, box=whole)
-        claims[pieces[0]] = [target]

@@ -1,198 +1,299 @@
-"""Detections in, identities out, one frame at a time and on capture time."""
+"""The targets' lives: started on evidence, moved on every frame, corrected at every look."""
 
 from __future__ import annotations
 
-import itertools
+import copy
 import math
-from collections.abc import Mapping, Sequence
+import statistics
+from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
 from heattrail.arrays import Array
-from heattrail.association import blobs, listing, meetings, pairing
-from heattrail.association.looks import Looks, hellinger
-from heattrail.association.shake import Shake
+from heattrail.association import blobs
+from heattrail.association.appearance import Appearance
+from heattrail.association.flow import CommonError, OpticalFlow
+from heattrail.association.pairing import LikelihoodPairing, Look, Pairs, PublishedPairing
 from heattrail.association.target import Target
 from heattrail.detection import Detection
-from heattrail.errors import InputError
 from heattrail.frame import Frame
 from heattrail.geometry import Box
-from heattrail.matching import assign, box_array, shared_areas
+from heattrail.matching import box_array, iou_matrix, shared_areas
 from heattrail.motion import PointFilter
-from heattrail.scene_change import SceneWatcher
+from heattrail.tracks import Estimate, State
 
-RULES = ("default", "published")
-
-LEAST_SIDE_PX = 0.01
-MAX_DETECTIONS = 500  # in a frame; the surest are kept
-SURE_SCORE, STARTING_SCORE = 0.5, 0.7
-# A target is confirmed by detections in a row whose scores' log-odds add up to the evidence.
-CONFIRMING_HITS, BLOB_CONFIRMING_HITS, CONFIRMING_EVIDENCE = 2, 3, 3.5
-MEMORY_S = 5.0  # outlasts a flat-field correction, or a walk behind a van
-BEHIND_MEMORY_S = 10.0  # two who walk the same way hide each other for long
+# Each look adds how far its score's log-odds lie above the floor's, and a little for being there.
+CONFIRMING_EVIDENCE, STEADY_EVIDENCE, MOST_EVIDENCE = 4.0, 0.3, 2.5
+INDEPENDENT_S = 0.1  # looks further apart than this say more, up to three times as much
+CONFIRMING_HITS, BLOB_CONFIRMING_HITS, HITS_AFTER_LEAP = 2, 3, 2
+MISS_EVIDENCE = 1.0
+DOUBLE_IOU, DOUBLE_SHARE = 0.6, 0.8  # a second box on one body starts nothing
 CLEAR_SHARE = 0.2  # a box that another covers more of shows two targets, and is not learned
-JOLT_SIDES = 0.15  # after a larger move of the camera, pairs are made again
-PAN_S = 0.2  # how soon a lasting move of the camera becomes part of every velocity
+
+MEMORY_S = 5.0  # outlasts a flat-field correction, or a walk behind a van
+LOOK_DUE_S, LOOK_DUE_INTERVALS = 0.25, 3.0  # after the longer of these, looks have stopped
+# A predicted box is shown for this long, or for longer behind another target, which explains it.
+COAST_S, HIDDEN_COAST_S, HIDDEN_SHARE = 0.45, 1.5, 0.5
+COAST_SPREAD_SIDES = 0.5  # and only while it is known this well,
+COAST_AGE_SHARE = 0.5  # has been followed for long enough to earn it,
+IN_VIEW_SHARE = 0.9  # and is not on its way out
+CONFUSED_S, CONFUSED_ODDS = 3.0, 3.0
+PAN_S = 0.2  # how soon a lasting move of an unseen camera becomes part of every velocity
+CATCH_UP_STEP_S = 0.09
+
+_Motions = dict[Target, tuple[PointFilter, PointFilter]]
 
 
 class Linker:
-    """`blobs` is for detectors that cannot tell apart bodies that touch."""
+    """A look is a frame that a detector has examined. Most frames may go without one."""
 
-    def __init__(self, rule: str = "default", *, blobs: bool = False, min_score: float) -> None:
-        self._min_score = min_score
-        if rule not in RULES:
-            raise InputError(f"There is no association {rule!r}. Choose {' or '.join(RULES)}.")
-        self._published, self._blobs = rule == "published", blobs
-        self._keys = itertools.count()
-        self.reset()
-
-    def reset(self) -> None:
-        self.targets: list[Target] = []
-        self._looks, self._shake = Looks(plain=self._published), Shake()
-        self._watcher: SceneWatcher | None = None
-        self._frame: Frame | None = None
-        self._time_s = self._dt_s = 0.0
-        self._view = Box(0.0, 0.0, 0.0, 0.0)
-
-    def update(
+    def __init__(
         self,
-        time_s: float,
-        detections: Sequence[Detection],
-        frame: Frame | None = None,
-        followed: Mapping[int, PointFilter] | None = None,
-    ) -> dict[int, listing.Sighting]:
-        """The confirmed targets, by a key that stays theirs. Forgotten ones are left out.
+        pairing: LikelihoodPairing | PublishedPairing,
+        appearance: Appearance,
+        *,
+        blobs: bool,
+        min_score: float,
+    ) -> None:
+        self.targets: list[Target] = []  # the oldest first
+        self.time_s = -math.inf
+        self._pairing, self._appearance = pairing, appearance
+        self._is_published = isinstance(pairing, PublishedPairing)
+        self._blobs, self._min_score = blobs, min_score
+        self._flow, self._common_error = OpticalFlow(), CommonError()
+        self._looked_s = -math.inf
+        self._intervals_s: deque[float] = deque(maxlen=5)
+        self._interval_s = 0.0  # the usual time between looks
+        self._history: deque[tuple[float, _Motions]] = deque()  # since the last look
+        self._view, self._is_view_known = Box(0.0, 0.0, 0.0, 0.0), False
 
-        `followed` says where targets are, if they were followed since the last update.
-        """
-        self._frame = frame
-        self._predict(time_s)
-        # A fixed camera that shows no blob may be behind its shutter. Its next picture is compared
-        # with the last that had one, which gives the jump in level.
-        if frame is not None and (detections or not self._blobs):
-            self._follow_camera(frame)
-        for target in self.targets:
-            if followed and target.key in followed:
-                target.centre.move_to(followed[target.key])
-        detections = [d for d in detections if min(d.box.w, d.box.h) > LEAST_SIDE_PX]
-        if len(detections) > MAX_DETECTIONS:
-            detections = sorted(detections, key=lambda d: -d.score)[:MAX_DETECTIONS]
-        targets = self.targets
-        if self._blobs and not self._published:
-            detections, merged = blobs.regroup(targets, detections, self._time_s, self._fit)
-            targets = [target for target in targets if target not in merged]
-        if detections:
-            self._take(targets, detections)
-        self.targets = [t for t in self.targets if t.confirmed or not t.misses]
-        confirmed = [target for target in self.targets if target.confirmed]
-        for target in confirmed if frame is not None else ():
-            if target.misses <= 1:
-                seen = [other.box for other in confirmed if target.misses and not other.misses]
-                target.went_behind = listing.is_hidden(target.box, seen)
-        if self._published:
-            return listing.as_detected(confirmed)
-        return listing.sightings(confirmed, self._time_s, self._view)
-
-    def _predict(self, time_s: float) -> None:
-        memory_s = max(MEMORY_S, 1.5 * self._dt_s)  # a time-lapse must reach its next frame
+    def advance(self, time_s: float, frame: Frame | None, *, is_look: bool) -> None:
+        """Move every target on to this frame."""
         # Frames that were given no times of their own count as 30 a second.
-        self._dt_s = time_s - self._time_s if time_s > self._time_s else 1 / 30
-        self._time_s = self._time_s + self._dt_s if self.targets else time_s
-        self.targets = [
-            target
-            for target in self.targets
-            if self._time_s - target.seen_s <= max(memory_s, BEHIND_MEMORY_S * target.went_behind)
-        ]
+        dt_s = time_s - self.time_s if time_s > self.time_s else 1 / 30
+        self.time_s = self.time_s + dt_s if self.targets else time_s
+        memory_s = max(MEMORY_S, (LOOK_DUE_INTERVALS + 1) * self._interval_s)
+        self.targets = [t for t in self.targets if self.time_s - t.seen_s <= memory_s]
+        if frame is not None:
+            self._view, self._is_view_known = Box(0.0, 0.0, frame.width, frame.height), True
+            # Blobs come from a fixed camera.
+            if not (frame.in_ffc or (is_look and (self._blobs or self._is_published))):
+                follow = bool(self._history) or not is_look  # looks at every frame need no help
+                self._flow.step(frame, self.time_s, self.targets, follow=follow)
         for target in self.targets:
-            target.predict(self._dt_s)
+            target.predict(dt_s)
+        if not is_look:
+            motions = {t: (copy.copy(t.centre), copy.copy(t.size)) for t in self.targets}
+            self._history.append((self.time_s, motions))
+            while self.time_s - self._history[0][0] > memory_s:
+                self._history.popleft()
 
-    def _follow_camera(self, frame: Frame) -> None:
-        self._view = Box(0.0, 0.0, frame.width, frame.height)
-        if self._published or not self.targets:
-            self._watcher = None
-        elif self._watcher is None:
-            self._watcher = SceneWatcher(frame)
-        else:
-            change = self._watcher.step(frame, (t.box for t in self.targets if t.misses == 1))
-            self._looks.level_offset += change.level_step
-            self._shift(*change.shift_px)
+    def look(self, found: dict[int, Detection], frame: Frame | None) -> None:
+        """Take what was found in the frame just advanced to, by its index among the detections."""
+        if self._looked_s > -math.inf:
+            self._note_interval(self.time_s - self._looked_s)
+        self._looked_s = self.time_s
+        self._history.clear()
+        for target in self.targets:
+            target.detection_index = None
+        if self._blobs and not self._is_published:
+            found = blobs.join_pieces(self.targets, found)
+        if found:
+            self._take(found, frame)
+        for target in self.targets:
+            if target.detection_index is None:
+                target.misses += 1
+                target.evidence -= MISS_EVIDENCE
+                target.shared_blob = target.shared_blob if found else None
+        self.targets = [
+            t
+            for t in self.targets
+            if t.confirmed or not t.misses or (t.evidence > 0 and t.misses < 3)
+        ]
 
-    def _shift(self, dx: float, dy: float, pan_per_s: float = 0.0) -> None:
-        for target in self.targets if dx or dy else ():
-            centre = target.centre
-            centre.x, centre.vx = centre.x + dx, centre.vx + pan_per_s * dx
-            centre.y, centre.vy = centre.y + dy, centre.vy + pan_per_s * dy
+    def look_back(self, found: dict[int, Detection], frames: Sequence[Frame]) -> None:
+        """Go back to the first of `frames`, take what was found there, and catch up again."""
+        first, newest = frames[0], frames[-1]
+        earlier = [entry for entry in self._history if entry[0] <= first.time_s]
+        then_s, motions = earlier[-1] if earlier else (self.time_s, {})
+        for target in self.targets:
+            target.centre, target.size = motions.get(target, (target.centre, target.size))
+            target.predict(max(first.time_s - then_s, 0.0))
+        self.time_s, self._flow = first.time_s, OpticalFlow()
+        self._flow.step(first, first.time_s, (), follow=False)
+        if not self._intervals_s:  # the next result will take as long as this one
+            self._note_interval(newest.time_s - first.time_s)
+        self.look(found, first)
+        for frame in frames[1:]:
+            if frame is newest or frame.time_s - self.time_s >= CATCH_UP_STEP_S:
+                self.advance(frame.time_s, frame, is_look=False)
 
-    def _fit(self, targets: list[Target], detections: list[Detection]) -> Array:
+    def estimates(self) -> dict[Target, Estimate]:
+        """What to say of each confirmed target: seen, predicted, or only remembered."""
+        due_s = max(LOOK_DUE_S, LOOK_DUE_INTERVALS * self._interval_s)
+        overdue_s = self.time_s - self._looked_s - due_s
+        for target in self.targets:
+            target.confirmed = target.confirmed or self._is_proven(target)
+        confirmed = [target for target in self.targets if target.confirmed]
+        seen = [target.box for target in confirmed if not target.misses]
+        estimates = {}
+        for target in confirmed:
+            box, velocity = target.box, target.centre.velocity
+            if self._is_published and self.time_s == self._looked_s:
+                box = target.seen_box
+            if self._is_view_known:
+                box = box.intersection(self._view)
+            score = target.score * (
+                1 - math.exp((target.confused_s - self.time_s) / CONFUSED_S) / 2
+            )
+            if box.area and not target.misses and overdue_s <= 0:
+                estimates[target] = Estimate(box, State.TRACKING, score, velocity)
+            elif box.area and self._may_coast(target, overdue_s, seen):
+                estimates[target] = Estimate(box, State.COASTING, score / 2, velocity)
+            else:
+                estimates[target] = Estimate(target.seen_box, State.LOST, 0.0)
+        return estimates
+
+    def _note_interval(self, interval_s: float) -> None:
+        self._intervals_s.append(interval_s)
+        self._interval_s = statistics.median_low(self._intervals_s)
+
+    def _take(self, found: dict[int, Detection], frame: Frame | None) -> None:
+        indices, detections = list(found), list(found.values())
         boxes = box_array(detection.box for detection in detections)
-        looks = self._looks.of(self._frame, boxes) if self._frame else None
-        return pairing.gains(targets, boxes, _distances(targets, looks), self._time_s)
-
-    def _take(self, targets: list[Target], detections: list[Detection]) -> None:
-        boxes = box_array(detection.box for detection in detections)
-        is_sure = np.array([detection.score >= SURE_SCORE for detection in detections])
-        looks, is_clear = None, []
-        if self._frame is None:  # the picture is at least as large as all that was found in it
+        is_strong = np.array([detection.score >= self._min_score for detection in detections])
+        if not self._is_view_known:  # the picture is at least as large as all that was found in it
             right, bottom = (boxes[:, :2] + boxes[:, 2:]).max(axis=0).tolist()
             self._view = Box(0.0, 0.0, max(self._view.w, right), max(self._view.h, bottom))
-        else:
-            looks = self._looks.of(self._frame, boxes)
-            covered = shared_areas(boxes, boxes[is_sure]) / (boxes[:, 2:3] * boxes[:, 3:])
-            crowding = (covered > CLEAR_SHARE).sum(axis=1)
-            is_clear = (is_sure & (crowding == 1)).tolist()
-        pairs, distances = [], _distances(targets, looks)
-        if targets:
-            pairs = self._pair(targets, detections, boxes, is_sure, distances)
-        if distances is not None and not self._published:
-            meetings.note_meetings(targets, self._time_s)
-            pairs = meetings.settle_partings(
-                targets, detections, pairs, distances, is_clear, self._time_s
-            )
-        needed = BLOB_CONFIRMING_HITS if self._blobs else CONFIRMING_HITS
-        for row, column in pairs:
-            target = targets[row]
-            target.correct(detections[column], self._time_s)
-            target.confirmed |= target.hits >= needed and target.evidence >= CONFIRMING_EVIDENCE
-            if looks is not None and (self._published or (is_clear[column] and not target.met_s)):
-                target.learn(looks[column], self._time_s)
+        # One that has walked out of the picture is found again only if the camera turns to it.
+        targets = [
+            target
+            for target in self.targets
+            if not (target.misses and self._is_view_known)
+            or target.box.intersection(self._view).area
+        ]
+        described = None if frame is None else self._appearance.describe(frame, boxes)
+        look = Look(
+            self.time_s, self._interval_s, boxes, is_strong, self._distances(targets, described)
+        )
+        pairs = self._pair(targets, look) if targets else []
         taken = {column for _, column in pairs}
-        for column, detection in enumerate(detections):
-            if column in taken or detection.score < self._min_score:
-                continue
-            rivals = (detections[c] for c in taken if detections[c].label == detection.label)
-            if self._published or not any(pairing.is_double(detection.box, r.box) for r in rivals):
-                look = None if looks is None else looks[column]
-                key = next(self._keys)
-                self.targets.append(Target(key, detection, self._time_s, look, is_blob=self._blobs))
+        if self._blobs and not self._is_published:
+            pairs, shared = blobs.share_blobs(targets, boxes, pairs, self.time_s)
+            taken |= shared | {column for _, column in pairs}
+            self._note_confusion(targets, look, pairs)
+        seen = {column: targets[row] for row, column in pairs}
+        for column, target in seen.items():
+            target.correct(detections[column], self.time_s)
+        for column in self._newcomers(detections, look, taken):
+            seen[column] = Target(detections[column], self.time_s)
+            self.targets.append(seen[column])
+        for column, target in seen.items():
+            target.detection_index = indices[column]
+            if not target.confirmed:
+                target.evidence += self._evidence(target.score)
+        if described is not None:
+            covered = shared_areas(boxes, boxes[is_strong]) / (boxes[:, 2:3] * boxes[:, 3:])
+            is_clear = is_strong & ((covered > CLEAR_SHARE).sum(axis=1) == 1)
+            hiding = {target.shared_blob for target in targets}
+            for column, target in seen.items():
+                is_own = is_clear[column] and target.seen_box not in hiding
+                if is_own or self._is_published or target.appearance is None:
+                    target.learn(described[column], self.time_s)
 
-    def _pair(
-        self,
-        targets: list[Target],
-        detections: list[Detection],
-        boxes: Array,
-        is_sure: Array,
-        distances: Array | None,
-    ) -> pairing.Pairs:
-        allowed: Array | bool = True
-        if len({t.label for t in targets} | {d.label for d in detections}) > 1:
-            allowed = np.array([[t.label == d.label for d in detections] for t in targets])
-        if self._published:
-            return pairing.published(targets, boxes, distances, is_sure & allowed)
+    def _distances(self, targets: Sequence[Target], described: Array | None) -> Array | None:
+        if described is None or not targets:
+            return None
+        unknown = np.full(described.shape[1], np.nan)
+        known = np.array([unknown if t.appearance is None else t.appearance for t in targets])
+        return self._appearance.distances(known, described)
 
-        gain = pairing.gains(targets, boxes, distances, self._time_s) * allowed
-        pairs = assign(gain * is_sure, 0.0)
-        witnesses = [(targets[row], detections[column].box) for row, column in pairs]
-        dx, dy = self._shake.shift_px(witnesses, self._dt_s)
-        self._shift(dx, dy, 1 / (PAN_S + 2 * self._dt_s))
-        if (dx or dy) and math.hypot(dx, dy) > JOLT_SIDES * min(t.side_px for t in targets):
-            gain = pairing.gains(targets, boxes, distances, self._time_s) * allowed
-            pairs = assign(gain * is_sure, 0.0)
-        if not self._blobs:  # a blob changes shape when another body joins it
-            pairs += pairing.reshaped(targets, boxes, is_sure & allowed, pairs)
-        return pairs + pairing.weak(gain, is_sure, pairs)
+    def _pair(self, targets: list[Target], look: Look) -> Pairs:
+        pairs = self._pairing.pair(targets, look)
+        if self._is_view_known or self._blobs or self._is_published:
+            return pairs
+        steady = [
+            (row, column)
+            for row, column in pairs
+            if look.is_strong[column] and targets[row].confirmed and not targets[row].misses
+        ]
+        witnesses, boxes = [targets[row] for row, _ in steady], look.boxes[[c for _, c in steady]]
+        dx, dy = self._common_error.shift_px(witnesses, boxes, self._interval_s)
+        if not (dx or dy):
+            return pairs
+        pan_per_s = 1 / (PAN_S + 2 * self._interval_s)
+        for target in self.targets:
+            target.move(dx, dy)
+            target.centre.vx += pan_per_s * dx
+            target.centre.vy += pan_per_s * dy
+        is_jolt = math.hypot(dx, dy) > 0.15 * min(target.side_px for target in targets)
+        return self._pairing.pair(targets, look) if is_jolt else pairs
+
+    def _note_confusion(self, targets: list[Target], look: Look, pairs: Pairs) -> None:
+        """Two that leave one blob and look alike may have been swapped."""
+        if look.distances is None or not isinstance(self._pairing, LikelihoodPairing):
+            return
+        parted = [(row, column) for row, column in pairs if targets[row].shared_blob]
+        for row, column in parted:
+            for other_row, other_column in parted:
+                if row != other_row and targets[row].shared_blob == targets[other_row].shared_blob:
+                    cells = np.ix_((row, other_row), (column, other_column))
+                    odds = self._pairing.likeness(look.distances[cells])
+                    if 2 * odds.trace() - odds.sum() < CONFUSED_ODDS:
+                        targets[row].confused_s = self.time_s
+
+    def _newcomers(self, detections: list[Detection], look: Look, taken: set[int]) -> list[int]:
+        free = [column for column in np.flatnonzero(look.is_strong).tolist() if column not in taken]
+        if not free or self._is_published:
+            return free
+        free.sort(key=lambda column: -detections[column].score)
+        boxes = look.boxes
+        new, areas = boxes[free], boxes[:, 2] * boxes[:, 3]
+        # Networks box someone who is half hidden twice: with the hidden part, and without.
+        are_level = abs(new[:, 1:2] - boxes[:, 1]) < 0.2 * np.minimum(new[:, 3:], boxes[:, 3])
+        is_nested = shared_areas(new, boxes) > DOUBLE_SHARE * np.minimum(areas[free, None], areas)
+        is_double = (are_level & is_nested) | (iou_matrix(new, boxes) > DOUBLE_IOU)
+        is_taken = np.zeros(len(boxes), bool)
+        is_taken[list(taken)] = True
+        for column, doubles in zip(free, is_double, strict=True):
+            is_taken[column] = not (doubles & is_taken).any()
+        return [column for column in sorted(free) if is_taken[column]]
+
+    def _evidence(self, score: float) -> float:
+        above = _log_odds(score) - _log_odds(self._min_score) + STEADY_EVIDENCE
+        weight = min(max(self._interval_s / INDEPENDENT_S, 1.0), 3.0)
+        return weight * min(max(above, -MISS_EVIDENCE), MOST_EVIDENCE)
+
+    def _is_proven(self, target: Target) -> bool:
+        needed = BLOB_CONFIRMING_HITS if self._blobs else CONFIRMING_HITS
+        needed = target.leapt_at + 1 + HITS_AFTER_LEAP if target.leapt_at else needed
+        # A slow network's second look would come too late, so the picture stands in for it.
+        hits = target.hits + target.is_followed
+        return not target.misses and hits >= needed and target.evidence >= CONFIRMING_EVIDENCE
+
+    def _may_coast(self, target: Target, overdue_s: float, seen: list[Box]) -> bool:
+        if self._is_published:
+            return False
+        if target.shared_blob and target.seen_s == self._looked_s and overdue_s <= 0:
+            return True
+        # From the first look that missed it. Between looks nothing new is known.
+        unseen_s = max(self._looked_s - target.seen_s - self._interval_s, 0) + max(overdue_s, 0)
+        limit_s = min(HIDDEN_COAST_S, COAST_AGE_SHARE * (target.seen_s - target.first_s))
+        box = target.box
+        if (
+            unseen_s > limit_s
+            or (target.misses and target.centre.sigma_px > COAST_SPREAD_SIDES * target.side_px)
+            or box.intersection(self._view).area < IN_VIEW_SHARE * box.area
+        ):
+            return False
+        return unseen_s <= COAST_S or any(
+            box.intersection(other).area > HIDDEN_SHARE * box.area
+            for other in seen
+            if abs(other.x - box.x) < max(other.w, box.w)
+        )
 
 
-def _distances(targets: Sequence[Target], looks: Array | None) -> Array | None:
-    if looks is None or not targets or any(target.look is None for target in targets):
-        return None
-    return hellinger(np.array([target.look for target in targets]), looks)
+def _log_odds(score: float) -> float:
+    score = min(max(score, 0.02), 0.98)
+    return math.log(score / (1 - score))

@@ -1,132 +1,177 @@
-"""Which detection belongs to which target."""
+"""Which detection belongs to which target: our rule, and the published one."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from heattrail.arrays import Array
-from heattrail.association.target import CENTRE_NOISE, Target
-from heattrail.geometry import Box
+from heattrail.association.target import YOUNG_HITS, Target
 from heattrail.matching import assign, box_array, iou_matrix, shared_areas
 
 Pairs = list[tuple[int, int]]  # a target's row and a detection's column
 
 # A pair's gain is like the log of the odds that the two are one, and it must be above 0.
-BASE_GAIN = 6.0
-OVERLAP_GAIN = 4.0
-LOOK_GAIN = 24.0
-USUAL_HELLINGER = 0.54  # one person is typically 0.35 from their own look, and 0.63 from another's
-LEAST_SPREAD = 2.1  # in detector errors: boxes jump further than a Gaussian says
-MOST_SPREAD_SIDES = 3.0  # or one who has left would be taken for the next who comes
+BASE_GAIN, OVERLAP_GAIN = 5.4, 5.5
+SHARED_OVERLAP = 0.1  # where in a blob its targets are is a guess, which earns little
+LEAST_SPREAD = 0.17  # of a side, or of a longer step: boxes jump further than a Gaussian says
 TAILS = 6.0  # degrees of freedom of the Student's t that errors follow
+GATE = 4.5  # standard deviations, beyond which no likeness makes a pair
 DOWN_WEIGHT = 1.3  # targets on the ground move less up and down a picture than across it
-HEIGHT_SPREAD, WIDTH_SPREAD = 0.15, 0.32  # of logarithms; limbs swing the width about
+HEIGHT_SPREAD, WIDTH_SPREAD, SIZE_SPREAD_PX = 0.12, 0.25, 2.0  # limbs swing the width about
 MISSED_COST, UNSEEN_COST_PER_S = 0.5, 0.45
-UNSEEN_COST_WITH_LOOKS_PER_S = 0.3  # a look stays good for longer than a course
 YOUTH_COST, YOUTH_HITS = 3.5, 5  # a young target may be an old one's double, and yields to it
+WEAK_LEAST_GAIN = 5.0  # a weak detection must fit well
 # An unseen target may have stopped or turned back. It is then within reach of where it was seen.
-TURN_COST, REACH_SIDES_PER_S = 1.0, 0.8
-WEAK_LEAST_GAIN = 5.0  # a doubtful detection must fit well
+TURN_COST, TURN_SIDES_PER_S = 2.0, 0.8
+MOST_LIKENESS, MOST_UNLIKENESS = 5.0, 10.0
+APPEARANCE_SPREAD, APPEARANCE_DRIFT, APPEARANCE_RATE = 0.11, 0.05, 0.02
 # The smaller box must lie this far within the larger, and be at least this much of it.
-RESHAPE_SHARE, RESHAPE_LEAST_SHARE = 0.7, 0.2
-RESHAPE_MISSES = 2
-DOUBLE_TOP_SHARE, DOUBLE_SHARE = 0.2, 0.8
+RESHAPE_SHARE, RESHAPE_LEAST_SHARE = 0.4, 0.2
+LEAP_PX, LEAP_SIDES_PER_S, LEAP_SIDES = 60.0, 12.0, 4.0  # the longest first step
 
 
-def gains(targets: Sequence[Target], boxes: Array, distances: Array | None, time_s: float) -> Array:
-    """`boxes` are the detections, and `distances` the Hellinger distances to them."""
-    cost_per_s = UNSEEN_COST_PER_S if distances is None else UNSEEN_COST_WITH_LOOKS_PER_S
-    state = np.array([_state(target, time_s, cost_per_s) for target in targets])
-    left, top, w, h, sigma, least_sigma, cost, youth, last_x, last_y, reach = state.T[:, :, None]
-    seen_x, seen_y = (boxes[:, :2] + boxes[:, 2:] / 2).T
-    misfit = (np.log(boxes[:, 3] / h) / HEIGHT_SPREAD) ** 2
-    misfit += (np.log(boxes[:, 2] / w) / WIDTH_SPREAD) ** 2
+@dataclass(frozen=True, slots=True)
+class Look:
+    """A detector's findings in one frame, as arrays with a column for each."""
 
-    def likelihood(x: Array, y: Array, spread: Array) -> Array:
-        widening = 1 + (spread / least_sigma) ** 2
-        off = ((seen_x - x) ** 2 + DOWN_WEIGHT * (seen_y - y) ** 2) / (widening * least_sigma**2)
-        return np.asarray(-np.log(widening) - (TAILS + 4) / 2 * np.log1p((off + misfit) / TAILS))
-
-    gain = likelihood(left + w / 2, top + h / 2, sigma)
-    gain += OVERLAP_GAIN * iou_matrix(state[:, :4], boxes)
-    if distances is not None:  # only a look can vouch for someone who is off course
-        gain = np.maximum(gain, likelihood(last_x, last_y, reach) - TURN_COST)
-        likeness = USUAL_HELLINGER - distances
-        # That a newcomer looks as it did a moment ago does not say that it is no old target.
-        gain += LOOK_GAIN * np.minimum(likeness, likeness * (1 - youth))
-    return np.asarray(gain + BASE_GAIN - cost)
+    time_s: float
+    interval_s: float  # the usual time between looks
+    boxes: Array
+    is_strong: Array  # it scores enough to start a track
+    distances: Array | None  # in appearance, from each target; NaN where that is not known
 
 
-def _state(target: Target, time_s: float, cost_per_s: float) -> tuple[float, ...]:
-    centre, last, side = target.centre, target.seen_box, target.side_px
-    unseen_s = time_s - target.seen_s
-    cost = cost_per_s * unseen_s + MISSED_COST * (target.misses > 1)
-    youth = YOUTH_HITS / (YOUTH_HITS + target.hits - 1)
-    cost += YOUTH_COST * youth
-    sigma = min(centre.sigma_px, MOST_SPREAD_SIDES * side)
-    reach = REACH_SIDES_PER_S * side * unseen_s
-    if target.merged_s is not None:  # it may leave a shared blob from any part of it
-        sigma, cost = math.hypot(sigma, last.w / 4), -TURN_COST
-        reach = max(last.w / 2, REACH_SIDES_PER_S * side * (time_s - target.merged_s))
-    return (
-        *(centre.x - target.w / 2, centre.y - target.h / 2, target.w, target.h),
-        *(
-            sigma,
-            LEAST_SPREAD * CENTRE_NOISE * (side if target.misses > 1 else target.stride_px),
-            cost,
-            youth,
-        ),
-        *(last.x + last.w / 2, last.y + last.h / 2, reach),
-    )
+class LikelihoodPairing:
+    """Pairs by how likely place, size and appearance are, strong detections first."""
+
+    def __init__(self) -> None:
+        # How far a detection usually looks from its own target and from others. In colour these
+        # lie far apart, while warm bodies are much alike, so appearance earns its weight.
+        self._own, self._other = 0.3, 0.55
+
+    def pair(self, targets: Sequence[Target], look: Look) -> Pairs:
+        gain = self._gains(targets, look)
+        youth = np.array([[YOUTH_HITS / (YOUTH_HITS + target.hits - 1)] for target in targets])
+        claim = np.maximum(gain - YOUTH_COST * youth, gain / 10)
+        pairs = assign(claim * look.is_strong, 0.0)
+        self._calibrate(look, pairs)
+        pairs += _reshaped(targets, look, pairs)
+        if not look.is_strong.all():
+            weak = claim * ~look.is_strong * (gain > WEAK_LEAST_GAIN)
+            weak[[row for row, _ in pairs]] = 0
+            pairs += assign(weak, 0.0)
+        return pairs + _leaps(targets, look, pairs)
+
+    def likeness(self, distances: Array) -> Array:
+        """The log of the odds that two who look this far apart are one."""
+        slope = max(self._other - self._own, 0.0) / APPEARANCE_SPREAD**2
+        odds = np.nan_to_num(slope * ((self._own + self._other) / 2 - distances))
+        return np.asarray(odds.clip(-MOST_UNLIKENESS, MOST_LIKENESS))
+
+    def _gains(self, targets: Sequence[Target], look: Look) -> Array:
+        state = np.array([_state(target, look) for target in targets])
+        left, top, w, h, least, sigma, unseen_s, last_x, last_y, reach = state.T[:, :, None]
+        boxes = look.boxes
+        seen_x, seen_y = (boxes[:, :2] + boxes[:, 2:] / 2).T
+        misfit = _size_misfit(w, h, boxes)
+
+        def likelihood(x: Array, y: Array, spread: Array) -> Array:
+            variance = least**2 + spread**2
+            off = ((seen_x - x) ** 2 + DOWN_WEIGHT * (seen_y - y) ** 2) / variance
+            odds = np.log(least**2 / variance) - (TAILS + 4) / 2 * np.log1p((off + misfit) / TAILS)
+            return np.where(off < GATE**2, odds, -100.0)
+
+        gain = likelihood(left + w / 2, top + h / 2, sigma)
+        overlap = iou_matrix(state[:, :4], boxes)
+        is_shared = np.array([[target.shared_blob is not None] for target in targets])
+        gain += OVERLAP_GAIN * np.where(is_shared, np.minimum(overlap, SHARED_OVERLAP), overlap)
+        if look.distances is not None:  # only appearance can vouch for someone who is off course
+            gain = np.maximum(gain, likelihood(last_x, last_y, reach) - TURN_COST)
+            gain += self.likeness(look.distances)
+        return np.asarray(
+            gain + BASE_GAIN - MISSED_COST * (unseen_s > 0) - UNSEEN_COST_PER_S * unseen_s
+        )
+
+    def _calibrate(self, look: Look, pairs: Pairs) -> None:
+        if look.distances is None or len(pairs) < 2:
+            return
+        rows, columns = zip(*pairs, strict=True)
+        distances = look.distances[np.ix_(rows, columns)]
+        is_known = ~np.isnan(distances[:, 0])
+        is_own = np.eye(len(pairs), dtype=bool)[is_known]
+        own, other = distances[is_known][is_own], distances[is_known][~is_own]
+        if own.size:
+            self._own += APPEARANCE_RATE * (float(own.mean()) + APPEARANCE_DRIFT - self._own)
+            self._other += APPEARANCE_RATE * (float(other.mean()) - self._other)
 
 
-def weak(gain: Array, is_sure: Array, pairs: Pairs) -> Pairs:
-    """Pairs for the doubtful detections, which may keep a target going, and no more."""
-    if is_sure.all():
-        return []
-    left = gain * ~is_sure
-    left[[row for row, _ in pairs]] = 0
-    return assign(left, WEAK_LEAST_GAIN)
-
-
-def is_double(box: Box, other: Box) -> bool:
-    """Networks may box someone who is half hidden twice: with the hidden part, and without."""
-    are_level = abs(box.y - other.y) < DOUBLE_TOP_SHARE * min(box.h, other.h)
-    return are_level and box.intersection(other).area > DOUBLE_SHARE * min(box.area, other.area)
-
-
-def reshaped(targets: Sequence[Target], boxes: Array, allowed: Array, pairs: Pairs) -> Pairs:
-    """Pairs among the rest. A box changes shape at once when its owner steps behind a car."""
-    rows, columns = {row for row, _ in pairs}, {column for _, column in pairs}
-    free_columns = [column for column in range(len(boxes)) if column not in columns]
-    free_rows = [
-        row
-        for row, target in enumerate(targets if free_columns else ())
-        if row not in rows and target.confirmed and target.misses <= RESHAPE_MISSES
-    ]
-    if not free_rows:
-        return []
-    old, new = box_array(targets[row].box for row in free_rows), boxes[free_columns]
-    areas = old[:, 2:3] * old[:, 3:], new[:, 2] * new[:, 3]
-    shared = shared_areas(old, new)
-    gain = shared / np.minimum(*areas) * (shared > RESHAPE_LEAST_SHARE * np.maximum(*areas))
-    gain *= np.broadcast_to(allowed, (len(targets), len(boxes)))[np.ix_(free_rows, free_columns)]
-    return [(free_rows[r], free_columns[c]) for r, c in assign(gain, RESHAPE_SHARE)]
-
-
-def published(
-    targets: Sequence[Target], boxes: Array, distances: Array | None, allowed: Array
-) -> Pairs:
+class PublishedPairing:
     """A detection joins the target whose last box it overlaps; of several, the most alike."""
-    overlap = iou_matrix(box_array(target.seen_box for target in targets), boxes)
-    cost = 1 - overlap if distances is None else distances
-    cost = np.where(allowed & (overlap > 0), cost, np.inf)
-    pairs = []
-    while np.isfinite(cost.min()):
-        row, column = map(int, np.unravel_index(cost.argmin(), cost.shape))
-        pairs.append((row, column))
-        cost[row], cost[:, column] = np.inf, np.inf
-    return pairs
+
+    def pair(self, targets: Sequence[Target], look: Look) -> Pairs:
+        overlap = iou_matrix(box_array(target.seen_box for target in targets), look.boxes)
+        cost = 1 - overlap if look.distances is None else np.nan_to_num(look.distances, nan=1.0)
+        rows, columns = (look.is_strong & (overlap > 0)).nonzero()
+        pairs: dict[int, int] = {}
+        for n in cost[rows, columns].argsort(kind="stable"):
+            if rows[n] not in pairs and columns[n] not in pairs.values():
+                pairs[int(rows[n])] = int(columns[n])
+        return list(pairs.items())
+
+
+def _state(target: Target, look: Look) -> tuple[float, ...]:
+    box, last = target.box, target.shared_blob or target.seen_box
+    sigma, unseen_s = target.centre.sigma_px, (look.time_s - target.seen_s) * (target.misses > 0)
+    reach = TURN_SIDES_PER_S * target.side_px * unseen_s
+    if target.shared_blob:  # it may leave from any part of it
+        sigma, reach, unseen_s = sigma + last.w / 4, last.w / 2, 0.0
+    x, y = last.x + last.w / 2, last.y + last.h / 2
+    step_px = math.hypot(*target.centre.velocity) * look.interval_s * (not target.misses)
+    least = LEAST_SPREAD * max(target.side_px, step_px)
+    return box.x, box.y, box.w, box.h, least, sigma, unseen_s, x, y, reach
+
+
+def _size_misfit(w: Array, h: Array, boxes: Array) -> Array:
+    """In squared standard deviations."""
+    seen_w, seen_h = boxes[:, 2:].T
+    across = (seen_w - w) / (WIDTH_SPREAD * np.maximum(seen_w, w) + SIZE_SPREAD_PX)
+    down = (seen_h - h) / (HEIGHT_SPREAD * np.maximum(seen_h, h) + SIZE_SPREAD_PX)
+    return np.asarray(across**2 + down**2)
+
+
+def _left_over(is_wanted: list[bool], look: Look, pairs: Pairs) -> tuple[list[int], list[int]]:
+    """The wanted targets and the strong detections that are in no pair."""
+    rows = set(np.flatnonzero(is_wanted).tolist()) - {row for row, _ in pairs}
+    columns = set(np.flatnonzero(look.is_strong).tolist()) - {column for _, column in pairs}
+    return sorted(rows), sorted(columns)
+
+
+def _reshaped(targets: Sequence[Target], look: Look, pairs: Pairs) -> Pairs:
+    """A box changes shape at once when its owner steps behind a car, or comes into the picture."""
+    rows, columns = _left_over([target.misses <= 1 for target in targets], look, pairs)
+    if not (rows and columns):
+        return []
+    old, new = box_array(targets[row].box for row in rows), look.boxes[columns]
+    areas, shared = (old[:, 2:3] * old[:, 3:], new[:, 2] * new[:, 3]), shared_areas(old, new)
+    gain = shared / np.minimum(*areas) * (shared > RESHAPE_LEAST_SHARE * np.maximum(*areas))
+    return [(rows[row], columns[column]) for row, column in assign(gain, RESHAPE_SHARE)]
+
+
+def _leaps(targets: Sequence[Target], look: Look, pairs: Pairs) -> Pairs:
+    """A young target may be very fast. Its next steps will show if it is one."""
+    rows, columns = _left_over(
+        [t.hits <= YOUNG_HITS and not t.misses for t in targets], look, pairs
+    )
+    if not (rows and columns):
+        return []
+    old, new = box_array(targets[row].box for row in rows), look.boxes[columns]
+    sides = min(LEAP_SIDES_PER_S * (look.time_s - targets[rows[0]].seen_s), LEAP_SIDES)
+    reach = np.maximum(sides * np.sqrt(old[:, 2:3] * old[:, 3:]), LEAP_PX)
+    steps = (new[:, :2] + new[:, 2:] / 2) - (old[:, :2] + old[:, 2:] / 2)[:, None]
+    # Squared lengths add up to the least when a flock keeps its formation.
+    gain = 1 - (steps**2).sum(axis=2) / reach**2 - _size_misfit(old[:, 2:3], old[:, 3:], new) / 20
+    return [(rows[row], columns[column]) for row, column in assign(gain, 0.0)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heattrail import Engine, InputError, Step, Track
-from heattrail.association import fill_gaps
+from heattrail.association import with_hindsight
 from heattrail.evaluation.multi import Paths
 from heattrail_drivers.labels.mot import read_detections
 from heattrail_tools.evaluation.detector import ChosenDetector
@@ -36,8 +36,7 @@ class Method:
         self.check(sequence)
 
         def tracks() -> Iterator[Track]:
-            steps = self._steps(sequence)
-            for step in fill_gaps(steps) if self.fill_gaps else steps:
+            for step in with_hindsight(self._steps(sequence), fill_gaps=self.fill_gaps):
                 yield from step.tracks
                 on_frame()
 

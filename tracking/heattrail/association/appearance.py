@@ -1,6 +1,8 @@
-"""Histograms of temperature, counts, grey or colour, by which targets are told apart."""
+"""What targets look like: histograms of temperature, counts, grey or colour."""
 
 from __future__ import annotations
+
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -21,6 +23,7 @@ CHROMA_STEP = 5
 _CHROMA = ((np.arange(256) - 128) / CHROMA_STEP + 3.5).clip(0, 7)
 _YCC_LEVELS = np.dstack([np.arange(256) // 32, _CHROMA, _CHROMA]).astype(np.uint8)
 
+_SPARSE = slice(None, None, 16), slice(None, None, 16)
 _ACROSS = (np.arange(-RING, COLUMNS + RING) + 0.5) / COLUMNS
 _DOWN = (np.arange(-RING, ROWS + RING) + 0.5) / ROWS
 _INSIDE = np.outer((_DOWN > 0) & (_DOWN < 1), (_ACROSS > 0) & (_ACROSS < 1))
@@ -29,16 +32,31 @@ _PART = np.where(_INSIDE, (_DOWN > 0.5)[:, None], 2)
 _WEIGHT = np.where(_INSIDE, 1 - (2 * _ACROSS - 1) ** 2, 1.0)
 
 
-class Looks:
-    """With `plain`, a look is the whole box's histogram, background and all, and colour is RGB."""
+class Appearance(Protocol):
+    """A measure by which targets are told apart. A target keeps a running mean of its rows."""
+
+    def describe(self, frame: Frame, boxes: Array) -> Array:
+        """A row of numbers for each of the (n, 4) boxes of x, y, w, h."""
+
+    def distances(self, first: Array, second: Array) -> Array:
+        """Between each row of one and each row of the other, from 0 for alike to 1."""
+
+
+class Histograms:
+    """Those of a box's upper and lower half, less what is as common around it.
+
+    With `plain` it is the whole box's, background and all, and colour is RGB.
+    """
 
     def __init__(self, *, plain: bool = False) -> None:
-        self.level_offset = 0.0  # what flat-field corrections have added to every pixel
         self._plain = plain
         self._counts_per_bin: float | None = None
 
-    def of(self, frame: Frame, boxes: Array) -> Array:
-        """One histogram a row, each with a sum of 1."""
+    def distances(self, first: Array, second: Array) -> Array:
+        """Hellinger's: √(1 − ρ)."""
+        return np.asarray(np.sqrt((1 - np.sqrt(first) @ np.sqrt(second).T).clip(0, 1)))
+
+    def describe(self, frame: Frame, boxes: Array) -> Array:
         x, y, w, h = boxes.T[:, :, None]
         columns = (x + w * _ACROSS).clip(0, frame.width - 1).astype(np.intp)
         rows = (y + h * _DOWN).clip(0, frame.height - 1).astype(np.intp)
@@ -69,7 +87,11 @@ class Looks:
         if not frame.is_raw:
             return pixels // GREY_LEVELS_PER_BIN, LEVEL_BINS
         values = pixels if frame.calibration is None else frame.calibration.to_celsius(pixels)
-        values = np.nan_to_num(values.astype(np.float32) - self.level_offset, posinf=0, neginf=0)
+        # From the scene's own level, since a flat-field correction moves every pixel alike.
+        scene = frame.levels(_SPARSE)
+        scene = scene[np.isfinite(scene)]
+        level = np.median(scene) if scene.size else 0.0
+        values = np.nan_to_num(values.astype(np.float32) - level, posinf=0, neginf=0)
         if frame.calibration is not None:
             width = BIN_K
         else:
@@ -77,11 +99,6 @@ class Looks:
             self._counts_per_bin = self._counts_per_bin or spread / COUNT_BINS_OVER_FIRST_TARGET
             width = self._counts_per_bin
         return (values // width % LEVEL_BINS).astype(np.intp), LEVEL_BINS
-
-
-def hellinger(first: Array, second: Array) -> Array:
-    """√(1 − ρ) between each row of one and each row of the other: 0 is alike, 1 disjoint."""
-    return np.asarray(np.sqrt((1 - np.sqrt(first) @ np.sqrt(second).T).clip(0, 1)))
 
 
 def _shares(counts: Array) -> Array:

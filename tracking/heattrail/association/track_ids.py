@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from heattrail.association.listing import Sighting
+from heattrail.association.target import Target
 from heattrail.geometry import Box
 from heattrail.tracks import Estimate, State, Track, TrackEvent
 
@@ -22,27 +22,38 @@ class _Entry:
     deleted: bool = False
 
 
-class Roster:
-    def __init__(self, next_id: Callable[[], int], announce: Callable[[TrackEvent], None]) -> None:
-        self._next_id, self._announce = next_id, announce
-        self._entries: dict[int, _Entry] = {}
+class TrackIds:
+    def __init__(
+        self,
+        next_id: Callable[[], int],
+        announce: Callable[[TrackEvent], None],
+        measure: Callable[[int, str | None, Estimate], Track],
+    ) -> None:
+        self._next_id, self._announce, self._measure = next_id, announce, measure
+        self._entries: dict[Target, _Entry] = {}
 
     @property
     def tracks(self) -> list[Track]:
         """All that have an ID, the lost ones too."""
         return [entry.track for entry in self._entries.values() if entry.track is not None]
 
+    @property
+    def detection_indices(self) -> dict[int, int]:
+        """By track ID, its place among the detections of the last look."""
+        return {
+            entry.track.id: target.detection_index
+            for target, entry in self._entries.items()
+            if entry.track is not None and target.detection_index is not None
+        }
+
     def update(
-        self,
-        sightings: Mapping[int, Sighting],
-        seeded: Sequence[Track],
-        time_s: float,
-        measure: Callable[[int, str | None, Estimate], Track],
+        self, estimates: Mapping[Target, Estimate], seeded: Sequence[Track], time_s: float
     ) -> None:
-        for key in [key for key in self._entries if key not in sightings]:
-            self._end(self._entries.pop(key), "not seen again")
-        for key, (estimate, label) in sightings.items():
-            entry = self._entries.get(key) or self._entries.setdefault(key, _Entry(steady_s=time_s))
+        for target in [target for target in self._entries if target not in estimates]:
+            self._end(self._entries.pop(target), "not seen again")
+        for target, estimate in estimates.items():
+            if (entry := self._entries.get(target)) is None:
+                entry = self._entries[target] = _Entry(steady_s=time_s)
             if seeded or entry.twin is not None:
                 self._find_twin(entry, estimate, seeded, time_s)
             else:
@@ -50,26 +61,28 @@ class Roster:
             before, is_lost = entry.track, estimate.state is State.LOST
             if before is None:
                 if estimate.state is State.TRACKING and entry.twin is None and not entry.deleted:
-                    entry.track = measure(self._next_id(), label, estimate)
-                    self._announce(TrackEvent("track.started", entry.track))
+                    entry.track = self._measure(self._next_id(), target.label, estimate)
+                    self._announce(
+                        TrackEvent("track.started", entry.track, path=tuple(target.path))
+                    )
             elif before.state is not State.LOST:
-                entry.track = measure(before.id, label, estimate)
+                entry.track = self._measure(before.id, target.label, estimate)
                 if is_lost:
                     self._announce(TrackEvent("track.lost", entry.track))
             elif estimate.state is State.TRACKING:
-                entry.track = measure(before.id, label, estimate)
+                entry.track = self._measure(before.id, target.label, estimate)
                 self._announce(TrackEvent("track.found", entry.track))
 
     def yield_to(self, seeded: Track) -> None:
         """A new seed takes over the detected track that it was drawn on."""
         beneath = [
-            (entry.track.box.iou(seeded.box), key)
-            for key, entry in self._entries.items()
+            (entry.track.box.iou(seeded.box), entry)
+            for entry in self._entries.values()
             if entry.track and entry.track.state is not State.LOST
             if _coincide(entry.track.box, seeded.box)
         ]
         if beneath:
-            self._hand_over(self._entries[max(beneath)[1]], seeded.id)
+            self._hand_over(max(beneath, key=lambda pair: pair[0])[1], seeded.id)
 
     def delete(self, track_id: int, reason: str) -> bool:
         """The target stays unlisted for as long as it is remembered."""
