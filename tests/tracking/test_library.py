@@ -44,6 +44,16 @@ def test_any_callable_is_a_detector_and_may_skip_frames():
     assert [step.detections is None for step in steps[:3]] == [False, True, True]
 
 
+def test_tracks_coast_and_end_once_no_detector_looks():
+    engine = Engine(fps=10)
+    for index in range(20):
+        engine.step(PIXELS, Detections.from_xyxy(boxes(index)[1:]))
+    steps = [engine.step(PIXELS, None) for _ in range(120)]
+    states = [track.state for step in steps for track in step.tracks]
+    assert ("coasting" in states, states.count("tracking") <= 5) == (True, True)
+    assert [event.type for step in steps for event in step.events] == ["track.lost", "track.ended"]
+
+
 def test_a_detector_by_name_takes_its_options():
     def found(**options):
         engine = Engine("warm", **options)

@@ -92,8 +92,8 @@ class Summary:
         counts = associator.counts
         if not self._has_tracks:  # an empty table alone looks like a fault
             weak = (
-                f" {counts.too_weak} detections scored too low to start a track. To use them, "
-                f"give a --min-score below {associator.min_score:g}."
+                f" {counts.too_weak} detections scored too low to start a track: "
+                f"{counts.best_too_weak:.2f} at best, and --min-score is {associator.min_score:g}."
             )
             yield "No target was found." + (weak if counts.too_weak else "")
         if counts.over_limit:
