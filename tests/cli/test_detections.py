@@ -68,7 +68,7 @@ def test_the_summary_tells_of_weak_detections_of_too_many_and_of_a_guessed_rate(
 
 def test_labels_reach_the_table_and_the_rules_and_the_table_is_read_back(tmp_path):
     path, table, rules = tmp_path / "det.txt", tmp_path / "tracks.csv", tmp_path / "rules.toml"
-    rows = [f'{n},-1,{4 * n},20,30,80,0.9,"Rådyr, ung"\n' for n in range(41)]
+    rows = [f'{n},-1,{4 * n},20,30,80,0.9,"Rådyr, ung"\n' for n in range(1, 41)]
     path.write_text("".join(rows), encoding="utf-8")
     line = '[[rules]]\nname="gate"\nkind="line"\npoints=[[80, 200], [80, 0]]\nlabels=["{}"]'
     rules.write_text(line.format("rådyr, ung"), encoding="utf-8")
