@@ -5,6 +5,7 @@ write to its successor's, and a worker sees at once that the front is gone, howe
 """
 
 import struct
+from dataclasses import dataclass
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, get_args
 
 import msgspec
@@ -46,13 +47,22 @@ class Reading(PixelJson):
     frame: int
 
 
-class Place(Message, frozen=True):
+@dataclass(frozen=True, slots=True)
+class Place:
     """A frame of the source, and the number and time that the stream gives it."""
 
     position: int = 0
     frame: int = 0
     time_s: float = 0.0
     is_last: bool = False  # known only to a worker that replaces one whose recording had ended
+
+
+@dataclass(frozen=True, slots=True)
+class RecordingProgress:
+    file: str  # in the media folder
+    frames: int = 0
+    dropped_frames: int = 0
+    error: str | None = None
 
 
 class DetectorChoice(Message, frozen=True):
@@ -121,11 +131,8 @@ class Evidence(Message, frozen=True):
     content: bytes  # empty if it could not be made
 
 
-class RecordingProgress(Message, frozen=True):
-    file: str  # in the media folder
-    frames: int = 0
-    dropped_frames: int = 0
-    error: str | None = None
+class Recorded(Message, frozen=True):
+    progress: RecordingProgress
 
 
 class Reply(Message, frozen=True):
@@ -139,7 +146,7 @@ class Refusal(Message, frozen=True):
     is_conflict: bool
 
 
-Report = Status | Opened | Length | StepReport | Picture | Evidence | RecordingProgress
+Report = Status | Opened | Length | StepReport | Picture | Evidence | Recorded
 FromWorker = Report | Heartbeat | Reply | Refusal
 
 

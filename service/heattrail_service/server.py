@@ -34,14 +34,14 @@ class _Server(uvicorn.Server):
         """Left to `serve`, which must end the streams before connections close."""
         yield
 
-    async def drop_stragglers(self) -> None:
-        """A client that has stopped reading would hold up the exit for ever."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(FAREWELL_S):
-                while self.server_state.tasks:
-                    await asyncio.sleep(0.02)
-        for connection in list(self.server_state.connections):
-            connection.transport.abort()
+    async def leave(self, serving: asyncio.Task[None]) -> None:
+        """Two clients would hold up the exit for ever: one that has stopped reading, and one that
+        is accepted just as uvicorn tells the others to go."""
+        self.should_exit = True
+        while not (await asyncio.wait([serving], timeout=FAREWELL_S))[0]:
+            for connection in list(self.server_state.connections):
+                connection.transport.abort()
+        await serving
 
 
 async def serve(settings: Settings) -> None:
@@ -79,9 +79,7 @@ async def serve(settings: Settings) -> None:
         systemd.notify("STOPPING=1")
         await streams.close()
         await asyncio.sleep(0.05)  # WebSockets send their last events before uvicorn closes them
-        server.should_exit = True
-        await server.drop_stragglers()
-        return await serving
+        return await server.leave(serving)
 
 
 def _make_folders(settings: Settings) -> Path:

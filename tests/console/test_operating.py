@@ -107,7 +107,7 @@ def test_the_picture_holds_still_and_the_seed_names_its_frame(page, service):
 
 
 def test_the_keyboard_alone_seeds_and_draws_and_edits(page, service):
-    service.add("walk", "walk.tiff", scale=0.01, paused=True)
+    service.add("walk", "walk.tiff", scale=0.01, fps=30, paused=True)
 
     def tab_to(target):
         for _ in range(40):

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from heattrail_drivers import open_source
+from heattrail_drivers import open_source, redacted
 from support.commands import box_of, csv_rows, output, run
 from support.discs import disc_box, disc_frame, walker_x
 from support.network import loopback_only
@@ -198,3 +198,10 @@ def test_what_a_source_cannot_do_is_refused(service):
         }
     for cause, reply in replies.items():
         assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
+
+
+@pytest.mark.parametrize("start", [" rtsp://", "rtsp:/", "rtsp//", "", "/site/rtsp:/"])
+def test_a_mistyped_url_shows_no_password(start):
+    shown = redacted(f"{start}admin:p@ss/w%rd!@192.0.2.10/live")
+    assert shown.endswith(":***@192.0.2.10/live")
+    assert "p@ss" not in shown

@@ -1,24 +1,22 @@
 """Clients that are late, slow or stuck."""
 
+import asyncio
+import contextlib
 import itertools
 import re
+import time
 
 import numpy as np
 import psutil
 import pytest
 import tifffile
-from websockets.exceptions import ConnectionClosed
+import zmq
 
-from heattrail import Box
-from support.discs import disc_box, write_flicker
-from support.service import messages, until, wait_for
-
-
-def add_torrent(service, name, frames=2000):
-    """Tiny frames at 2,000 a second: minutes' worth of messages in a few seconds."""
-    noise = np.random.default_rng(0).integers(0, 255, (frames, 16, 16), np.uint8)
-    tifffile.imwrite(service.media / "torrent.tiff", noise, photometric="minisblack")
-    service.add(name, "torrent.tiff", fps=2000, loop=True)
+from heattrail_service.events import outbox as outbox_module
+from heattrail_service.events.outbox import MAX_EVENTS, STATES_PER_STREAM, Outbox, OutboxClosed
+from heattrail_service.events.zeromq import HIGH_WATER_MARK, Publisher
+from support.discs import disc_box
+from support.service import PATIENCE_S, messages, wait_for
 
 
 def test_a_late_subscriber_gets_every_track_of_a_paused_stream(service):
@@ -39,44 +37,64 @@ def test_a_subscription_to_cam1_gets_nothing_from_cam10(service):
     assert {message["stream"] for message in everything} == {"cam1", "cam10"}
 
 
-def test_a_subscriber_that_pauses_sees_a_gap_and_costs_the_others_nothing(service):
-    add_torrent(service, "cam")
-    paused = service.subscribe("cam/tracks", rcvhwm=1000, rcvbuf=4096)
-    before = next(messages(paused))
-    alert = list(itertools.islice(messages(service.subscribe("cam/tracks", rcvhwm=0)), 20_000))
-    assert set(np.diff([message["seq"] for message in alert])) == {1}
-    for after in messages(paused):
-        if after["seq"] != before["seq"] + 1:
-            break
-        before = after
-        assert after["seq"] < alert[-1]["seq"], "the whole backlog was queued"
-    assert after["seq"] > before["seq"] + 1000
-    assert after["timestamp"] > before["timestamp"]
+def test_a_subscriber_that_pauses_sees_a_gap_and_costs_the_others_nothing():
+    with (
+        contextlib.closing(Publisher("tcp://127.0.0.1:*")) as publisher,
+        zmq.Context() as context,
+        context.socket(zmq.SUB) as paused,
+        context.socket(zmq.SUB) as alert,
+    ):
+        for subscriber in (paused, alert):
+            subscriber.rcvbuf, subscriber.rcvtimeo, subscriber.linger = 4096, PATIENCE_S * 1000, 0
+            subscriber.subscribe("")
+            subscriber.connect(publisher.address)
+            wait_for(publisher.new_subscriptions)
+        for number in range(10_000):
+            publisher.send("cam/tracks", f"{number:2000}")
+            assert int(alert.recv_multipart()[1]) == number
+        kept = 0
+        while int(paused.recv_multipart()[1]) == kept:
+            kept += 1
+            publisher.send("cam/tracks", "-1")  # what is new follows the gap
+    assert HIGH_WATER_MARK <= kept < 9000
 
 
 def test_clients_that_stop_reading_cost_no_memory_and_stop_no_frames(service):
-    service.add("cam", "sim://walkers", fps=300)
-    service.seed("cam", Box(100, 100, 40, 40))
+    noise = np.random.default_rng(0).integers(0, 255, (8, 240, 320), np.uint8)  # for large JPEGs
+    tifffile.imwrite(service.media / "noise.tiff", noise, photometric="minisblack")
+    service.add("cam", "noise.tiff", fps=300, loop=True)
     front = psutil.Process(service.process.pid)
     video = service.stalled_client("/streams/cam/video.mjpg")
     service.stalled_client("/ws", websocket=True)
     subscriber = service.subscribe("cam/tracks")
     before_bytes = front.memory_info().rss
-    # As many frames as a minute holds at 30 a second; their pictures come to over 50 MB.
-    *_, last = itertools.islice(messages(subscriber), 1800)
-    assert front.memory_info().rss - before_bytes < 20e6
+    frames = round(20e6 / len(service.api.get("/streams/cam/snapshot.jpg").content))
+    *_, last = itertools.islice(messages(subscriber), frames)
+    assert front.memory_info().rss - before_bytes < 10e6
     backlog = b""
     while max(map(int, re.findall(rb"Index: (\d+)\r", backlog)), default=0) < last["frame"]:
         backlog += video.recv(65536)
     assert backlog.count(b"X-Frame-Index") < 40
 
 
-def test_a_websocket_whose_events_back_up_is_closed_with_a_reason(service):
-    socket = service.websocket(max_queue=1, ping_interval=None)
-    whole = {"kind": "temperature", "above_c": 60, "points": [[0, 0], [64, 0], [64, 48], [0, 48]]}
-    rules = [{"name": f"hot{number}", **whole} for number in range(64)]
-    write_flicker(service.media / "hot.tiff")
-    service.add("hot", "hot.tiff", scale=0.01, fps=1, speed=60, loop=True, rules=rules)
-    wait_for(lambda: service.events("after=5000&limit=1"), 120)
-    with pytest.raises(ConnectionClosed, match="Events backed up"):
-        until(socket, type="none of them")
+def test_a_websocket_whose_events_back_up_is_closed_with_a_reason():
+    outbox = Outbox(None)
+    for number in range(MAX_EVENTS + 1):
+        outbox.put("cam", str(number), is_event=True)
+    with pytest.raises(OutboxClosed) as closed:
+        asyncio.run(outbox.get())
+    assert (closed.value.code, "Events backed up" in closed.value.reason) == (1013, True)
+
+
+def test_a_burst_of_states_is_kept_whole_unless_the_client_is_slow(monkeypatch):
+    async def first_after(wait_s):
+        outbox = Outbox(None)
+        for number in range(30):  # as after a commit that took a second
+            outbox.put("cam", str(number), is_event=False)
+        time.sleep(wait_s)
+        outbox.put("cam", "30", is_event=False)
+        return int(await outbox.get())
+
+    assert asyncio.run(first_after(0)) == 0
+    monkeypatch.setattr(outbox_module, "PATIENCE_S", 0.01)
+    assert asyncio.run(first_after(0.02)) == 31 - STATES_PER_STREAM

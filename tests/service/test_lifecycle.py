@@ -1,5 +1,8 @@
+import contextlib
 import os
 import signal
+import socket
+from collections import deque
 
 import psutil
 import pytest
@@ -7,12 +10,12 @@ from websockets.exceptions import ConnectionClosed
 
 from support.commands import box_of, refusal
 from support.discs import disc_box
-from support.service import Service, is_gone, messages, until, wait_for
+from support.service import PATIENCE_S, Service, is_gone, messages, until, wait_for
 
 
 def test_sigterm_closes_every_client_and_flushes_the_last_events(service):
     pids = [
-        service.add("busy", "sim://walkers", fps=120)["pid"],
+        service.add("busy", "walk.tiff", speed=4, loop=True)["pid"],
         service.add("idle", "walk.tiff", paused=True)["pid"],
     ]
     service.seed("idle", disc_box(40, 120))
@@ -24,7 +27,7 @@ def test_sigterm_closes_every_client_and_flushes_the_last_events(service):
     until(subscriber, type="tracks")
     wait_for(lambda: service.stream("busy")["frame"] > 120)  # the stalled ones are full by now
     service.process.terminate()
-    assert service.process.wait(15) == 0
+    assert service.process.wait(PATIENCE_S) == 0
     assert service.log == ""
     assert all(map(is_gone, pids))
     for channel in (*sockets, subscriber):
@@ -33,19 +36,42 @@ def test_sigterm_closes_every_client_and_flushes_the_last_events(service):
         list(messages(sockets[0]))
 
 
+def test_a_client_that_connects_at_the_last_moment_does_not_hold_up_the_exit(service):
+    clients = deque()
+
+    def is_over():
+        for client in clients:  # as a console does, which keeps its connection alive
+            with contextlib.suppress(OSError):
+                client.send(b"GET /readyz HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n")
+        return service.process.poll() is not None
+
+    service.call("GET", "/streams")
+    service.process.terminate()
+    with contextlib.suppress(ConnectionError):
+        while True:
+            clients.append(socket.create_connection(("127.0.0.1", service.port)))
+            if len(clients) > 100:
+                clients.popleft().close()
+    try:
+        wait_for(is_over)
+    finally:
+        for client in clients:
+            client.close()
+
+
 def test_sigkill_leaves_no_worker_no_file_and_no_port_behind(tmp_path):
     scratch = tmp_path / "tmp"
     scratch.mkdir()
-    sources = ["--source", "sim://walkers"] * 4
+    sources = ["--paused", "--source", "sim://walkers"]
     with Service(tmp_path, *sources, env={"TMPDIR": str(scratch)}) as service:
         front = psutil.Process(service.process.pid)
         service.websocket()
         with pytest.raises(Exception, match="timed out"):
             service.api.post("/streams", json={"id": "new", "source": "sim://size"}, timeout=0.05)
-        wait_for(lambda: len(front.children()) == 5)  # the fifth is still starting
+        wait_for(lambda: len(front.children()) == 2)  # the second is still starting
         workers = front.children()
         front.kill()
-        wait_for(lambda: all(is_gone(worker.pid) for worker in workers), patience_s=10)
+        wait_for(lambda: all(is_gone(worker.pid) for worker in workers))
     assert list(scratch.iterdir()) == []
     with Service(tmp_path, "--port", service.port, "--zmq", service.zmq_address) as again:
         assert (again.url, again.zmq_address) == (service.url, service.zmq_address)
@@ -53,16 +79,16 @@ def test_sigkill_leaves_no_worker_no_file_and_no_port_behind(tmp_path):
 
 @pytest.mark.parametrize("blow", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_dead_or_frozen_worker_is_replaced_and_ids_go_on(service, blow):
-    other = service.add("other", "sim://walkers")
-    pid = service.add("cam", "sim://walkers")["pid"]
-    service.seed("cam", disc_box(300, 300))
-    socket = service.websocket("stream=cam")
+    other = service.add("other", "walk.tiff", paused=True)
+    pid = service.add("cam", "walk.tiff", fps=1)["pid"]
+    service.seed("cam", disc_box(40, 120))
+    channel = service.websocket("stream=cam")
     os.kill(pid, blow)
-    ended = until(socket, type="track.ended")[-1]
+    ended = until(channel, type="track.ended")[-1]
     assert "restarted" in ended["reason"]
-    running = until(socket, type="stream.state", state="running")[-1]
+    running = until(channel, type="stream.state", state="running")[-1]
     assert (running["frame"], running["time_s"]) > (ended["frame"], ended["time_s"])
-    assert service.seed("cam", disc_box(300, 300))["id"] == 2
+    assert service.seed("cam", disc_box(40, 120))["id"] == 2
     assert service.stream("cam")["restarts"] == 1
     assert is_gone(pid)
     assert service.stream("other")["pid"] == other["pid"]

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from heattrail_service.config import DetectorSpec, Speed, StreamSpec
 from heattrail_service.formats.rules import RuleList
 from heattrail_service.formats.validation import Strict
-from heattrail_service.protocol import StreamState
+from heattrail_service.protocol import RecordingProgress, StreamState
 
 Name = Annotated[str, Field(max_length=64)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
@@ -56,13 +56,6 @@ class RecordingStart(Strict):
     file: Annotated[str, Field(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$")] | None = None
 
 
-class RecordingModel(BaseModel):
-    file: str
-    frames: int
-    dropped_frames: int
-    error: str | None
-
-
 class StreamModel(StreamSpec):
     state: StreamState
     tracked_fps: float
@@ -81,7 +74,7 @@ class StreamModel(StreamSpec):
     frame: int | None
     position: int | None
     frames: int | None
-    recording: RecordingModel | None
+    recording: RecordingProgress | None
     dropped_frames: int
     restarts: int
     reconnections: int

@@ -1,7 +1,6 @@
 """Routes for streams and their tracks."""
 
 from fastapi import APIRouter
-from msgspec import structs
 
 from heattrail import Box, InputError
 from heattrail_service import protocol
@@ -9,7 +8,6 @@ from heattrail_service.api.context import AllStreams, OneStream
 from heattrail_service.api.models import (
     Coordinate,
     FrameNumber,
-    RecordingModel,
     RecordingStart,
     Seed,
     StreamModel,
@@ -102,12 +100,14 @@ async def correct_flat_field(stream: OneStream) -> None:
     await stream.ask(protocol.TriggerFfc())
 
 
-@router.post("/{stream_id}/recording", status_code=201, response_model=RecordingModel)
-async def start_recording(stream: OneStream, start: RecordingStart | None = None) -> Json:
+@router.post("/{stream_id}/recording", status_code=201)
+async def start_recording(
+    stream: OneStream, start: RecordingStart | None = None
+) -> protocol.RecordingProgress:
     """Records losslessly into the media folder."""
-    return structs.asdict(await stream.start_recording(start.file if start else None))
+    return await stream.start_recording(start.file if start else None)
 
 
-@router.delete("/{stream_id}/recording", response_model=RecordingModel)
-async def stop_recording(stream: OneStream) -> Json:
-    return structs.asdict(await stream.stop_recording())
+@router.delete("/{stream_id}/recording")
+async def stop_recording(stream: OneStream) -> protocol.RecordingProgress:
+    return await stream.stop_recording()

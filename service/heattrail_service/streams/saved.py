@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
 from heattrail import Checkpoint, InputError
 from heattrail_drivers import is_camera, redacted
 from heattrail_service.config import DetectorSpec, Settings, StreamSpec
@@ -41,7 +39,7 @@ class _AddedRules:
 
 @dataclass(frozen=True, slots=True)
 class _End:
-    place: Json
+    place: Place
     file: str
 
 
@@ -53,7 +51,7 @@ class SavedStreams:
         self.deleted = store.saved("deleted", dict[str, Any])
         self.checkpoints = store.saved("checkpoint", Checkpoint)
         self.ends = store.saved("ended", _End)
-        self.recordings = store.saved("recording", dict[str, Any])
+        self.recordings = store.saved("recording", RecordingProgress)
         self._migrate(store)
 
     def configured(self) -> list[StreamSpec]:
@@ -133,21 +131,18 @@ class SavedStream:
         self._saved.checkpoints.set(self._id, None if checkpoint == Checkpoint() else checkpoint)
 
     def recording(self) -> RecordingProgress | None:
-        fields = self._saved.recordings.get(self._id)
-        return RecordingProgress(**fields) if fields else None
+        return self._saved.recordings.get(self._id)
 
     def save_recording(self, progress: RecordingProgress | None) -> None:
-        fields = structs.asdict(progress) if progress and not self._is_erased else None
-        self._saved.recordings.set(self._id, fields)
+        self._saved.recordings.set(self._id, None if self._is_erased else progress)
 
     def end(self) -> Place | None:
         """Where this very recording ended, if it has."""
         end = self._saved.ends.get(self._id)
-        return Place(**end.place) if end and end.file == self._fingerprint() else None
+        return end.place if end and end.file == self._fingerprint() else None
 
     def save_end(self, place: Place | None) -> None:
-        end = _End(structs.asdict(place), self._fingerprint()) if place else None
-        self._saved.ends.set(self._id, end)
+        self._saved.ends.set(self._id, place and _End(place, self._fingerprint()))
 
     def erase(self) -> None:
         self._is_erased, saved = True, self._saved

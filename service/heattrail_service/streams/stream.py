@@ -9,8 +9,6 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TypeVar, assert_never
 
-from msgspec import structs
-
 from heattrail import InputError
 from heattrail.rules import RuleInputs
 from heattrail_drivers import is_camera, redacted
@@ -27,6 +25,8 @@ from heattrail_service.streams.process import WorkerProcess
 from heattrail_service.streams.publisher import StreamPublisher
 from heattrail_service.streams.saved import SavedStream
 from heattrail_service.streams.viewers import Viewers
+
+SAVED_FRAMES = 100  # a recording's count is saved this often, for the run after a crash
 
 R = TypeVar("R")
 
@@ -78,7 +78,7 @@ class Stream:
             "tracked_fps": round(self.pace.fps, 1),
             "detected_fps": round(self.pace.detected_fps, 1) if self.spec.detector else None,
             "dropped_frames": self.pace.dropped_frames,
-            "recording": self.recording and structs.asdict(self.recording),
+            "recording": self.recording,
             "restarts": self.life.restarts,
             "reconnections": self.life.reconnections,
             "pid": self._worker and self._worker.pid,
@@ -261,8 +261,8 @@ class Stream:
                 self.publisher.info = message.info
             case protocol.Length():
                 self._length = message.frames
-            case RecordingProgress():
-                self.recording = self.recording and message
+            case protocol.Recorded():
+                self._on_recorded(message.progress)
             case protocol.Status():
                 self._publish_status()
                 self._save_end()
@@ -277,6 +277,13 @@ class Stream:
             self._inputs = step.inputs
             if self._fit_rules() and not (self._is_new and not self.life.is_settled):
                 self.saved.save(self.spec)
+
+    def _on_recorded(self, progress: RecordingProgress) -> None:
+        if (before := self.recording) is None:
+            return  # it was stopped meanwhile
+        self.recording = progress
+        if progress.error or progress.frames // SAVED_FRAMES > before.frames // SAVED_FRAMES:
+            self.saved.save_recording(progress)
 
     def _on_worker_gone(self, cause: str) -> None:
         self._worker = None

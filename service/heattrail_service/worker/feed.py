@@ -10,8 +10,6 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import structs
-
 from heattrail import Frame, InputError
 from heattrail_drivers import CameraDown, LoginRefused, Shot, Source, SourceInfo, open_source
 from heattrail_service.protocol import (
@@ -90,9 +88,7 @@ class Feed(ABC):
 
     def trigger_ffc(self) -> None:
         if (source := self._source) is None:
-            raise Conflict(
-                f"The stream is {self._status.state}. {self._status.error or ''}".strip()
-            )
+            raise Conflict(f"The camera is not connected. {self._status.error or ''}".strip())
         source.trigger_ffc()
 
     def close(self) -> None:  # noqa: B027 - a file needs no closing before the process exits
@@ -199,7 +195,7 @@ class CameraFeed(Feed):
     def _read(self, source: Source) -> None:
         opened_s, start = time.monotonic(), self._next
         if self._last_frame_s is not None:  # the camera's time has run on meanwhile
-            start = structs.replace(start, time_s=start.time_s + opened_s - self._last_frame_s)
+            start = replace(start, time_s=start.time_s + opened_s - self._last_frame_s)
         for shot in source.shots():
             index = start.frame + shot.index
             place = Place(index, index, start.time_s + shot.time_s)

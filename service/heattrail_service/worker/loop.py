@@ -100,7 +100,7 @@ class Worker:
             self._publish(self._engine.close(SOURCE_LOST), with_tracks=False)
         if self._recorder and (progress := self._recorder.progress) != self._progress:
             self._progress = progress
-            self._send(progress)
+            self._send(protocol.Recorded(progress))
         if now_s - self._heartbeat_s >= protocol.HEARTBEAT_S:
             self._heartbeat_s = now_s
             self._send(protocol.Heartbeat())
@@ -112,7 +112,7 @@ class Worker:
         """Any thread may call it."""
         clips_sent = self._evidence.cut()
         if recorder := self._recorder:
-            self._send(recorder.finish())
+            self._send(protocol.Recorded(recorder.finish()))
         clips_sent.wait()
 
     def _track(self, capture: Capture) -> None:
@@ -334,7 +334,7 @@ class Worker:
 
     def _record(self, so_far: RecordingProgress, *, append: bool) -> None:
         capture, folder = self._fresh_capture(), Path(self._config.media_folder)
-        self._recorder = StreamRecorder(folder, so_far, capture.info.camera, append=append)
+        self._recorder = StreamRecorder(folder, so_far, capture.info, append=append)
         self._feed.start_tap(self._recorder.add, capture)
 
     def _resume_recording(self) -> None:
@@ -344,8 +344,7 @@ class Worker:
         try:
             self._record(so_far, append=True)
         except InputError as error:
-            cause = f"The recording stopped. {error}"
-            self._send(RecordingProgress(so_far.file, so_far.frames, so_far.dropped_frames, cause))
+            self._send(protocol.Recorded(replace(so_far, error=f"The recording stopped. {error}")))
 
     def _stop(self, request: protocol.Stop) -> None:
         step = self._engine.close(request.reason)

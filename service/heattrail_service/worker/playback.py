@@ -28,10 +28,10 @@ class Playback(Feed):
         super().__init__(config, wake)
         self._send = send
         self._paused, self._loop, self.speed = config.paused, config.loop, config.speed
-        self._owed = 1  # frames to hand over although paused
+        self._owed = 0  # frames to hand over although paused
         self._sought: int | None = None
         self._last = config.start  # shown or skipped
-        self._has_begun = False
+        self._has_begun = False  # the frame loop has taken a frame
         self._set_clock(config.start.time_s)
 
     @property
@@ -43,10 +43,10 @@ class Playback(Feed):
 
     def take(self) -> Capture | None:
         with self._changed:
-            if self._paused and not self._owed and self._crash is None:
+            if self._paused and self._has_begun and not self._owed and self._crash is None:
                 return None
             if capture := super().take():
-                self._owed = max(self._owed - 1, 0)
+                self._owed, self._has_begun = max(self._owed - 1, 0), True
             return capture
 
     def change(self, change: ChangePlayback) -> None:
@@ -54,7 +54,7 @@ class Playback(Feed):
             is_playing = self._status.state == "running"
             self._set_clock(self._clock_s() if is_playing else self._last.time_s)
             if change.paused is not None and change.paused != self._paused:
-                self._paused, self._owed = change.paused, int(self._status.state == "starting")
+                self._paused, self._owed = change.paused, 0
             self._loop = self._loop if change.loop is None else change.loop
             self.speed = change.speed or self.speed
             if change.position is not None:
@@ -129,7 +129,7 @@ class Playback(Feed):
         place, shot = first
         capture = Capture(decode(shot, place), shot.index, datetime.now(UTC), source.info)
         with self._changed:
-            self._last, self._has_begun, self._owed = place, True, 1
+            self._last = place
             self._hand_over(capture)
             if start.is_last and not self._loop:
                 self._status = Status("ended")

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from heattrail import Frame, InputError
+from heattrail_drivers import SourceInfo
 from heattrail_service.protocol import RecordingProgress
 from heattrail_service.worker.feed import Capture
 
@@ -20,14 +21,20 @@ CHECK_EVERY_FRAMES = 30
 
 class StreamRecorder:
     def __init__(
-        self, folder: Path, so_far: RecordingProgress, camera: str | None, *, append: bool
+        self, folder: Path, so_far: RecordingProgress, info: SourceInfo, *, append: bool
     ) -> None:
         from heattrail_drivers.recorder import Recorder  # most workers never need it
 
         self._folder, self._file = folder, so_far.file
         try:
             self._check_space()
-            self._recorder = Recorder(folder / so_far.file, camera=camera, append=append)
+            self._recorder = Recorder(
+                folder / so_far.file,
+                camera=info.camera,
+                fps_is_assumed=info.fps_is_assumed,
+                pixel_aspect=info.pixel_aspect,
+                append=append,
+            )
         except OSError as error:
             raise InputError(f"Cannot write {so_far.file}: {error.strerror}.") from None
         self._queue: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
