@@ -15,7 +15,7 @@ import psutil
 
 from common import FENCE_RULES, print_table, write_scene
 from heattrail_service.events import schema, writing
-from heattrail_service.messages import Json, rfc3339
+from heattrail_service.formats.messages import Json, rfc3339
 from support.service import Service
 
 EVENTS, BATCH = 1_000_000, 50_000

@@ -27,7 +27,7 @@ import numpy as np
 import psutil
 
 from common import FENCE_RULES, print_table, write_scene
-from heattrail_service.messages import Json
+from heattrail_service.formats.messages import Json
 from support.broker import Broker
 from support.identities import scene
 from support.network import loopback_only

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from heattrail import Box
+from heattrail import Box, Frame
+from heattrail_service.worker.history import HELD_BYTES, FrameHistory
 from support.commands import box_of
 from support.discs import disc_box, disc_celsius, walker_x, write_walk
 from support.labelled import labelled
@@ -101,6 +102,15 @@ def test_a_box_drawn_three_seconds_ago_catches_up_until_its_frame_is_gone(servic
         refused = service.api.post("/streams/walk/tracks", json=body)
         assert refused.status_code == 409
         assert reason in refused.json()["detail"]
+
+
+def test_large_frames_are_held_for_five_seconds_in_little_memory():
+    history, pixels = FrameHistory(), np.zeros((480, 640), np.uint16)
+    for index in range(400):
+        history.add(Frame(pixels, index, index / 30))
+    held = [frame.index for frame in history.since(399 - 147)]
+    assert len(history) * pixels.nbytes <= HELD_BYTES
+    assert (max(np.diff(held)), held[-15:]) == (3, list(range(385, 400)))
 
 
 def test_an_odd_box_is_clipped_or_refused_with_a_reason(service):

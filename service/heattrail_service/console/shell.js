@@ -24,7 +24,8 @@ function update() {
   const offline =
     link === "offline" && `Service offline since ${clockTime(offlineSince)}. Reconnecting…`;
   showBanner("offline", offline);
-  showBanner("degraded", link === "online" && problems.length && `Degraded: ${problems.join(" ")}`);
+  const isDegraded = link === "online" && problems.length > 0;
+  showBanner("degraded", isDegraded && `Degraded: ${problems.join("\n")}`);
 }
 
 function showBanner(id, text) {

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 # Streams share the cores between them, so threads within one would only fight.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}  # or glibc keeps what a thread frees for that thread alone
 _READ_BUFFER_BYTES = 2**20
 LEAVING_LIMIT_S = 5.0
 
@@ -115,7 +116,7 @@ class WorkerProcess:
                     str(theirs.fileno()),
                     pass_fds=[theirs.fileno()],
                     stdin=None if self._with_stdin else asyncio.subprocess.DEVNULL,
-                    env={**os.environ, **_ONE_THREAD},
+                    env={**os.environ, **_ONE_THREAD, **_ONE_HEAP},
                     process_group=0,  # Ctrl-C is for the front, which then stops the workers
                 )
                 on_failure.pop_all()

@@ -142,7 +142,7 @@ class SavedStream:
         return end.place if end and end.file == self._fingerprint() else None
 
     def save_end(self, place: Place | None) -> None:
-        self._saved.ends.set(self._id, place and _End(place, self._fingerprint()))
+        self._saved.ends.set(self._id, _End(place, self._fingerprint()) if place else None)
 
     def erase(self) -> None:
         self._is_erased, saved = True, self._saved

@@ -16,7 +16,6 @@ from heattrail import Frame, Step
 from heattrail.arrays import Array
 from heattrail.overlay import Overlay
 from heattrail_service.protocol import Evidence, EvidenceKind
-from heattrail_service.worker.history import HELD_BYTES
 from heattrail_service.worker.pictures import to_jpeg
 
 if TYPE_CHECKING:
@@ -27,6 +26,7 @@ log = logging.getLogger(__name__)
 BEFORE_S = AFTER_S = 5.0
 SHARING_S = 1.0  # events this close together have one clip
 CLIP_FPS = 10
+HELD_BYTES = 100 * 2**20  # for the frames before an event; large ones are taken less often
 IDLE_S = 4.0  # without a frame for this long, clips are finished as they are
 MAX_BACKLOG = 100  # pictures; past it, clips lose frames
 MAX_SNAPSHOT_BACKLOG = 2 * MAX_BACKLOG

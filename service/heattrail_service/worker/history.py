@@ -8,7 +8,8 @@ from heattrail import Frame
 from heattrail_service.protocol import Conflict
 
 HELD_S = 5.0
-HELD_BYTES = 100 * 2**20  # 5 s of 640×480 counts at 30 fps take 88 MiB
+HELD_BYTES = 48 * 2**20  # 5 s of 640×480 counts at 30 fps would take 88 MiB
+WIDEST_GAP_S = 0.11  # a tracker catches up well enough at 10 frames a second
 
 
 class FrameHistory:
@@ -21,10 +22,14 @@ class FrameHistory:
     def add(self, frame: Frame) -> None:
         frames = self._frames
         frames.append(frame)
-        most = max(HELD_BYTES // frame.pixels.nbytes, 2)
         # The frame that was on screen HELD_S ago stays too, however slow the source.
-        while len(frames) > most or (len(frames) > 1 and frame.time_s - frames[1].time_s >= HELD_S):
+        while len(frames) > 1 and frame.time_s - frames[1].time_s >= HELD_S:
             frames.popleft()
+        while len(frames) > max(HELD_BYTES // frame.pixels.nbytes, 3):
+            # The newest stay whole, for a network that is looking at one of them.
+            times = [held.time_s for held in frames][: len(frames) * 3 // 4 + 1]
+            gap_s, place = min((times[n + 1] - times[n - 1], n) for n in range(1, len(times) - 1))
+            del frames[place if gap_s <= WIDEST_GAP_S else 0]
 
     def clear(self) -> None:
         self._frames.clear()

@@ -1,1 +1,0 @@
-from heattrail_service.formats.files import *  # noqa: F403

@@ -1,1 +1,0 @@
-from heattrail_service.formats.logs import *  # noqa: F403

@@ -1,1 +1,0 @@
-from heattrail_service.formats.messages import *  # noqa: F403

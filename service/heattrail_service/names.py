@@ -1,1 +1,0 @@
-from heattrail_service.formats.names import *  # noqa: F403

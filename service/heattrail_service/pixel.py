@@ -1,1 +1,0 @@
-from heattrail_service.formats.pixel import *  # noqa: F403

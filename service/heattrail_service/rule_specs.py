@@ -1,1 +1,0 @@
-from heattrail_service.formats.rules import *  # noqa: F403

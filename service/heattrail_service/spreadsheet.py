@@ -1,1 +1,0 @@
-from heattrail_service.formats.spreadsheet import *  # noqa: F403

@@ -1,1 +1,0 @@
-from heattrail_service.formats.validation import *  # noqa: F403
