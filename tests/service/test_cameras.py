@@ -127,6 +127,18 @@ def test_no_password_is_shown_anywhere(service, scheme, password):
     assert not any(piece in text for piece in ("p@ss", "p%40ss", "w%rd", "w%25rd"))
 
 
+def test_a_wrong_password_is_not_tried_again(tmp_path):
+    with loopback_only(), raw_camera(still(), port=PORT, login="Digest") as camera:
+        sources = [f"flir://admin:wrong@127.0.0.1:{PORT}", "sim://walkers"]
+        options = [word for source in sources for word in ("--source", source)]
+        with Service(tmp_path, *options, "--fps", 5) as service:
+            wait_for(lambda: service.stream("flir")["state"] == "failed")
+            asked, frame = len(camera.requests), service.stream("walkers")["frame"]
+            wait_for(lambda: service.stream("walkers")["frame"] > frame + 8)  # three tries' time
+            assert len(camera.requests) == asked
+            assert "password" in service.health()["problems"][0]
+
+
 def test_the_recording_of_a_live_run_gives_its_tracks_again(service):
     walk = [disc_frame([(walker_x(n), 120, 34)], n).pixels for n in range(200)]
     with raw_camera(walk, fps=10, port=PORT):

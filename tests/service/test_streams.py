@@ -165,6 +165,7 @@ def test_a_bad_stream_is_refused_with_its_cause_and_harms_no_other(service):
         ({"source": "missing.seq"}, 422, "missing.seq"),
         ({"source": "empty.seq"}, 422, "empty"),
         ({"rules": [hot]}, 422, "needs temperatures"),
+        ({"scale": 0.001}, 422, "scale"),
         ({"rules": [timed]}, 422, "fps"),
         ({"id": "Front door"}, 422, "Try Front-door"),
         ({"id": "Tür"}, 422, "Try Tur"),

@@ -8,6 +8,7 @@ from dataclasses import replace
 import pytest
 
 from heattrail import Frame, InputError
+from heattrail_service.api.models import StreamModel
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.protocol import ChangePlayback, Conflict
 from support.discs import CENTIKELVIN, disc_celsius, disc_frame, to_counts
@@ -137,7 +138,7 @@ async def test_a_rule_that_stops_fitting_is_alone_out_of_action(rig):
     await rig.stop()
     rig.start(detector="warm", rules=[MOTOR])
     rig.play(2, lambda index: replace(motor(index), calibration=None))
-    assert rig.stream.describe()["state"] == "running"
+    assert StreamModel(**rig.stream.describe()).state == "running"
     assert ("temperatures" in rig.rule("motor")["problem"], rig.rule("yard")["problem"]) == (
         True,
         None,
@@ -193,6 +194,18 @@ async def test_someone_who_stands_still_is_there_after_a_reconnection_and_counts
     zone = rig.rule("yard")
     assert (len(rig.stream.publisher.tracks), zone["occupancy"]) == (1, 1)
     assert (zone["counts"]["entered"], rig.stream.describe()["reconnections"]) == (1, 1)
+
+
+async def test_someone_who_walks_on_in_a_zone_counts_once_through_a_new_worker(rig):
+    rig.start(detector="warm", rules=[YARD])
+    rig.play(3, empty)
+    person = walker(rig.frames)
+    rig.play(3.6, person)
+    assert rig.rule("yard")["occupancy"] == 1
+    rig.process.kill()
+    rig.play(12, person)
+    zone = rig.rule("yard")
+    assert (zone["counts"], zone["occupancy"]) == ({"entered": 1, "left": 0, "dwell": 0}, 1)
 
 
 @pytest.mark.parametrize("ending", ["outage", "stop", "kill and outage", "kill and stop"])
