@@ -55,7 +55,7 @@ def test_the_built_in_weights_learn_a_new_class_from_a_yolo_folder(
     torch, model_command, tmp_path, capsys
 ):
     path = tmp_path / "site.onnx"
-    model_command("train", as_yolo(write_labels(tmp_path), "buoy"), "-o", path, "--steps", 60)
+    model_command("train", as_yolo(write_labels(tmp_path), "buoy"), "-o", path, "--steps", 40)
     assert float(re.search(r"pictures: ([\d.]+);", capsys.readouterr().out)[1]) > 0.9
     assert open_network("onnx", path).labels == ("buoy",)
 

@@ -26,11 +26,12 @@ def choose_device(name: str | None) -> torch.device:
 
 
 class Fitting:
-    """`rates` are the learning rates of the ResNet, and of the layers after it."""
+    """`rates` are the learning rates of the part that is `pretrained`, and of the rest."""
 
     def __init__(
         self,
         network: Network,
+        pretrained: torch.nn.Module,
         classes: Sequence[str],
         steps: int,
         rates: tuple[float, float],
@@ -38,7 +39,7 @@ class Fitting:
     ) -> None:
         self._network = network.to(device, memory_format=torch.channels_last).train()
         self._classes, self._steps, self._rates, self._device = classes, steps, rates, device
-        trunk = dict.fromkeys(network.pyramid.stages.parameters())
+        trunk = dict.fromkeys(pretrained.parameters())
         rest = [each for each in network.parameters() if each not in trunk]
         groups = [{"params": list(own)} for own in (trunk, rest)]
         self.optimiser = torch.optim.AdamW(groups, weight_decay=WEIGHT_DECAY, fused=True)

@@ -27,8 +27,8 @@ log = logging.getLogger(__name__)
 
 BUILT_IN_NAME = "thermal"
 BATCH = 8  # enough for batch normalisation
-RATES, BUILT_IN_RATES = (5e-4, 1e-3), (2e-5, 1e-4)  # what is already known must not be lost
-RANGE_CROPS = 100
+RATES, BUILT_IN_RATES = (5e-4, 1e-3), (5e-5, 1e-3)  # what is already known must not be lost
+RANGE_CROPS = 48
 REPORTS = 10  # lines of progress, for a log that shows no bar
 
 
@@ -73,8 +73,9 @@ class Training:
     def run(self, path: Path, on_step: Callable[[], None]) -> Score:
         """The score is that of the file, run as the detectors run it."""
         losses = []
-        rates = BUILT_IN_RATES if self._from_built_in else RATES
-        fitting = Fitting(self._network, self._classes, self.steps, rates, self._device)
+        pyramid = self._network.pyramid
+        known, rates = (pyramid, BUILT_IN_RATES) if self._from_built_in else (pyramid.stages, RATES)
+        fitting = Fitting(self._network, known, self._classes, self.steps, rates, self._device)
         for step in range(1, self.steps + 1):
             losses.append(fitting.step(step - 1, [self._crops.draw() for _ in range(BATCH)]))
             on_step()

@@ -20,12 +20,13 @@ log = logging.getLogger(__name__)
 IMAGENET = "timm/{}.a1_in1k"
 NO_WEIGHTS = "none"
 BUILT_IN_BACKBONE = "resnet18"
+LIKEST_CLASS = "animal"  # to a new class, since its shapes vary most
 LUMA_OF_BGR = (0.114, 0.587, 0.299)
 CHANGE_GAIN = 0.1  # the change planes start with a faint copy of the grey plane's filters
 
 
 def from_built_in(backbone: str, classes: Sequence[str]) -> Network:
-    """For BGR pictures. A class with a built-in name starts with what is known of it."""
+    """For BGR pictures. Each class starts as the built-in one of its name, if there is one."""
     if backbone != BUILT_IN_BACKBONE:
         raise InputError(
             f"The built-in weights are a {BUILT_IN_BACKBONE}. Leave out --backbone or --weights."
@@ -36,15 +37,10 @@ def from_built_in(backbone: str, classes: Sequence[str]) -> Network:
     first = "pyramid.conv1.weight"
     given[first] = given[first][:, :1] * torch.tensor(LUMA_OF_BGR)[:, None, None]
     known = list(open_model(None, threads=1).classes)
-    rows = {n: n for n in range(4)}  # the sides of a box
-    for n, name in enumerate(map(str.casefold, classes)):
-        if name in known:
-            rows[4 + n] = 4 + known.index(name)
+    likest = [known.index(n if n in known else LIKEST_CLASS) for n in map(str.casefold, classes)]
+    rows = [0, 1, 2, 3, *(4 + label for label in likest)]  # the sides of a box come first
     for key, values in own.items():
-        if key.startswith(("proposers.", "verdict.")):
-            values[list(rows)] = given[key][list(rows.values())]
-        else:
-            values.copy_(given[key])
+        values.copy_(given[key][rows] if key.startswith(("proposers.", "verdict.")) else given[key])
     return network
 
 

@@ -44,7 +44,7 @@ def _tone_curve(picture: Array, rng: Generator) -> Array:
         curve += (255 * counts.cumsum() / counts.sum() - curve) * rng.uniform(0, 0.7)
     if rng.random() < 0.1:  # other materials: what was warmest need not be
         curve += 40 * np.sin(np.linspace(0, rng.uniform(4, 9), 256) + rng.uniform(0, 7))
-    return curve.astype(np.float32)
+    return np.asarray(curve, np.float32)
 
 
 def _blurred(levels: Array, sigma_px: float) -> Array:

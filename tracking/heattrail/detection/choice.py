@@ -10,7 +10,7 @@ from typing import Any
 from heattrail.association import Associator
 from heattrail.detection import Detector
 from heattrail.detection.network import open_model, open_network
-from heattrail.detection.thermal.detector import ThermalDetector
+from heattrail.detection.thermal import ThermalDetector
 from heattrail.detection.warm import WarmDetector
 from heattrail.errors import InputError
 

@@ -40,7 +40,7 @@ def main(data: Path, work: Path, steps: int = STEPS, device: str | None = None) 
     sampler = Sampler(collect(data, work), outlined_people(person_outlines(data), PERSON))
     torch.manual_seed(0)
     network = from_resnet("resnet18", IMAGENET, len(CLASSES), sees_change=True)
-    fitting = Fitting(network, CLASSES, steps, RATES, choose_device(device))
+    fitting = Fitting(network, network.pyramid.stages, CLASSES, steps, RATES, choose_device(device))
     checkpoint, done = work / "checkpoint.pt", 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location="cpu", weights_only=True)

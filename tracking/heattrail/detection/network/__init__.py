@@ -12,7 +12,7 @@ from heattrail.errors import InputError
 
 __all__ = ["BUILT_IN", "open_model", "open_network"]
 
-BUILT_IN = Path(__file__).parents[1] / "thermal" / "thermal.onnx"
+BUILT_IN = Path(__file__).with_name("thermal.onnx")
 
 # These libraries would report their use to their makers. They read this when they are imported.
 for _switch in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"):

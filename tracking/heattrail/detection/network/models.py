@@ -12,8 +12,8 @@ from heattrail.detection.network.card import INPUT, METADATA_KEY, OUTPUTS, Model
 from heattrail.detection.network.detector import Answer, Model
 from heattrail.detection.network.picture import as_bgr, resized
 from heattrail.detection.network.session import Session
+from heattrail.detection.network.thermal_model import ThermalModel
 from heattrail.detection.network.yolo import YoloModel
-from heattrail.detection.thermal.model import ThermalModel
 
 
 def recognise(session: Session) -> Model:

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from heattrail.detection import Detection
+from heattrail.detection.network.changes import Changes
 from heattrail.detection.network.detector import Model, chosen_classes, to_detections
+from heattrail.detection.network.palettes import to_grey
 from heattrail.detection.network.picture import to_picture
-from heattrail.detection.thermal.changes import Changes
-from heattrail.detection.thermal.model import ThermalModel
-from heattrail.detection.thermal.palettes import to_grey
+from heattrail.detection.network.thermal_model import ThermalModel
 from heattrail.detection.warm import WarmDetector
 from heattrail.frame import Frame
 from heattrail.matching import box_array, shared_areas

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 from heattrail.arrays import Array
 from heattrail.detection.network.card import ModelCard
+from heattrail.detection.network.changes import still_planes
 from heattrail.detection.network.detector import Answer
+from heattrail.detection.network.palettes import to_grey
 from heattrail.detection.network.picture import resized
-from heattrail.detection.thermal.changes import still_planes
-from heattrail.detection.thermal.palettes import to_grey
 
 LEAST_AREA_PX = 336 * 256  # a Lepton's animals would fall between the network's cells
 

@@ -59,7 +59,7 @@ def _tables() -> tuple[Array, Array]:
     levels, misfits = [], []
     for ramp in (*ramps, *map(_ramp, CAMERA_PALETTES)):
         misfit, nearest = cv2.batchDistance(colours, ramp.astype(np.float32), -1, K=1)
-        levels.append(greys[nearest[:, 0]])
+        levels.append(greys[nearest[:, 0].astype(int)])
         misfits.append(misfit[:, 0])
     return np.stack(levels), np.stack(misfits)
 

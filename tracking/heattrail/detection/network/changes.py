@@ -26,7 +26,9 @@ class Changes:
     def __init__(self) -> None:
         self._kept: deque[Array] = deque(maxlen=KEPT_PICTURES)
         self._recent: deque[tuple[float, Array]] = deque()
-        self._background = self._edges = self._edge_steps = np.zeros(0)
+        self._background: Array = np.zeros(0)
+        self._edges: Array = np.zeros(0, int)
+        self._edge_steps: Array = np.zeros(0)
         self._still_since_s = self._kept_s = -math.inf
         self.camera_is_fixed = False
 
@@ -65,8 +67,8 @@ class Changes:
         self._kept.append(grey)
         self._kept_s = time_s
         self._background = _median(list(self._kept))
-        slopes = cv2.spatialGradient(self._background)
-        steps = np.hypot(*map(_samples, slopes)) / 8  # Sobel's gain
+        across, down = cv2.spatialGradient(self._background)
+        steps = np.hypot(_samples(across), _samples(down)) / 8  # Sobel's gain
         self._edges = np.argsort(steps)[-math.ceil(EDGE_SHARE * steps.size) :]
         self._edge_steps = steps[self._edges]
 
