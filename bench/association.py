@@ -10,9 +10,9 @@ import argparse
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any
 
 import cv2
@@ -21,15 +21,16 @@ import supervision
 import trackers
 
 from common import DATA, print_table
-from heattrail import Engine, InputError, State
+from heattrail import Engine, InputError
+from heattrail.association import with_hindsight
 from heattrail.detection import Detection
-from heattrail.detection.choice import association_for
+from heattrail.detection.choice import open_detector
 from heattrail.evaluation.multi import MultiScores, Paths, combine, score_tracks
 from heattrail.matching import box_array
 from heattrail_drivers.labels.mot import read_detections
 from heattrail_tools.evaluation.multi.sequences import MultiSequence, find_multi_sequences
 
-Detections = list[list[Detection]]  # for each frame
+Detections = list[Sequence[Detection] | None]  # for each frame; None where nothing looked
 Rows = Iterator[list[tuple[float, ...]]]  # for each frame: frame, ID, x, y, w, h
 
 # Taking turns spreads other load evenly; by the frame, each would run on another's cold cache.
@@ -50,71 +51,114 @@ class Stopwatch:
 
 
 def ours(
-    sequence: MultiSequence, found: Detections, watch: Stopwatch, *, rule: str, seeing: bool
+    sequence: MultiSequence,
+    found: Detections,
+    watch: Stopwatch,
+    *,
+    rule: str = "default",
+    seeing: bool = True,
+    hindsight: bool = False,
 ) -> Rows:
-    engine = Engine(association=association_for(None, rule))
+    engine = Engine(association=rule)
     if seeing and sequence.pictures:
         frames = sequence.pictures()
         steps = (watch.time(engine.step, frame, found[frame.index]) for frame in frames)
     else:
         unseen = partial(watch.time, engine.step_unseen)
         steps = (unseen(index, index / sequence.fps, each) for index, each in enumerate(found))
-    for step in steps:
-        yield [(t.frame, t.id, *t.box) for t in step.tracks if t.state is not State.LOST]
+    for step in with_hindsight(steps) if hindsight else steps:
+        yield [(track.frame, track.id, *track.box) for track in step.tracks]
 
 
 def peer(
-    sequence: MultiSequence, found: Detections, watch: Stopwatch, *, kind: Callable[..., Any]
+    sequence: MultiSequence,
+    found: Detections,
+    watch: Stopwatch,
+    *,
+    kind: Callable[..., Any],
+    seeing: bool = False,
 ) -> Rows:
-    """With default settings, and the sequence's frame rate."""
-    tracker = kind(frame_rate=sequence.fps)
-    for index, each in enumerate(found):
+    """It runs at the rate of the looks. Between two, its boxes are put on straight lines."""
+    tracker = kind(frame_rate=sequence.fps * np.mean([each is not None for each in found]))
+    frames = sequence.pictures() if seeing and sequence.pictures else repeat(None)
+    then, before = 0, {}
+    for index, (each, frame) in enumerate(zip(found, frames, strict=False)):
+        if each is None:
+            yield []
+            continue
         corners = box_array(detection.box for detection in each)
         corners[:, 2:] += corners[:, :2]
         scores = np.array([detection.score for detection in each], np.float64)
-        tracked = watch.time(tracker.update, supervision.Detections(corners, confidence=scores))
-        yield [
-            (index, track_id, left, top, right - left, bottom - top)
-            for (left, top, right, bottom), *_, track_id, _ in tracked
+        given = [supervision.Detections(corners, confidence=scores)]
+        if frame is not None:
+            grey = frame.pixels
+            given.append(grey if frame.is_color else cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR))
+        boxes = {
+            track_id: np.array([left, top, right - left, bottom - top])
+            for (left, top, right, bottom), *_, track_id, _ in watch.time(tracker.update, *given)
             if track_id >= 0  # −1 is a detection that no track has taken
+        }
+        yield [(index, key, *box) for key, box in boxes.items()] + [
+            (n, key, *(before[key] + (n - then) / (index - then) * (boxes[key] - before[key])))
+            for key in boxes.keys() & before.keys()
+            for n in range(then + 1, index)
         ]
+        then, before = index, boxes
 
 
-METHODS: dict[str, Callable[[MultiSequence, Detections, Stopwatch], Rows]] = {
-    "Ours": partial(ours, rule="default", seeing=True),
-    "Ours, boxes only": partial(ours, rule="default", seeing=False),
-    "Published rule": partial(ours, rule="published", seeing=True),
+Method = Callable[[MultiSequence, Detections, Stopwatch], Rows]
+
+OURS: dict[str, Method] = {"Ours, recorded": partial(ours, hindsight=True), "Ours, live": ours}
+ON_PUBLIC_DETECTIONS: dict[str, Method] = OURS | {
+    "Ours, live, boxes only": partial(ours, seeing=False),
+    "Published rule": partial(ours, rule="published"),
     "SORT": partial(peer, kind=trackers.SORTTracker),
     "ByteTrack": partial(peer, kind=trackers.ByteTrackTracker),
     "OC-SORT": partial(peer, kind=trackers.OCSORTTracker),
     "BoT-SORT": partial(peer, kind=partial(trackers.BoTSORTTracker, enable_cmc=False)),
-    "C-BIoU": partial(peer, kind=trackers.CBIoUTracker),
+}
+# The peers' own thresholds are for networks that score higher, so they also get ours.
+LOWER = {"track_activation_threshold": 0.45, "high_conf_det_threshold": 0.35}
+ON_OUR_DETECTIONS: dict[str, Method] = OURS | {
+    "ByteTrack": ON_PUBLIC_DETECTIONS["ByteTrack"],
+    "ByteTrack, lower thresholds": partial(peer, kind=partial(trackers.ByteTrackTracker, **LOWER)),
+    "BoT-SORT": ON_PUBLIC_DETECTIONS["BoT-SORT"],
+    "BoT-SORT, lower thresholds, camera motion": partial(
+        peer, kind=partial(trackers.BoTSORTTracker, enable_cmc=True, **LOWER), seeing=True
+    ),
 }
 
 
-def detections_of(sequence: MultiSequence) -> Detections:
-    if sequence.detections_file is None or sequence.frames is None:
-        raise InputError(f"{sequence.name} needs det/det.txt, and a seqLength in seqinfo.ini.")
+def detections_of(sequence: MultiSequence, detector: str | None) -> Detections:
+    if detector and sequence.pictures:
+        return list(map(open_detector(detector, threads=1).detect, sequence.pictures()))
+    if detector or sequence.detections_file is None or sequence.frames is None:
+        needed = "pictures" if detector else "det/det.txt, and a seqLength in seqinfo.ini"
+        raise InputError(f"{sequence.name} needs {needed}.")
     found = read_detections(sequence.detections_file, sequence.frames)
     return [found.get(index, []) for index in range(sequence.frames)]
 
 
-def race(sequence: MultiSequence) -> dict[str, tuple[Paths, float]]:
+def race(
+    sequence: MultiSequence, found: Detections, methods: dict[str, Method]
+) -> dict[str, tuple[Paths, float]]:
     """Each method's tracks, and the seconds that they took."""
-    found = detections_of(sequence)
-    watches = {name: Stopwatch() for name in METHODS}
-    runs = {name: method(sequence, found, watches[name]) for name, method in METHODS.items()}
-    rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in METHODS}
+    watches = {name: Stopwatch() for name in methods}
+    runs = {name: method(sequence, found, watches[name]) for name, method in methods.items()}
+    rows: dict[str, list[tuple[float, ...]]] = {name: [] for name in methods}
     for _ in range(0, len(found), TURN_FRAMES):
         for name, run in runs.items():
             rows[name] += (row for frame in islice(run, TURN_FRAMES) for row in frame)
-    return {name: (Paths.of_rows(rows[name]), watches[name].total_s) for name in METHODS}
+    return {name: (Paths.of_rows(rows[name]), watches[name].total_s) for name in methods}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", default=[str(DATA / "multi")], metavar="FOLDER")
-    sequences = find_multi_sequences(parser.parse_args().folders)
+    parser.add_argument("--detector", help="run this on the pictures, in place of det/det.txt")
+    arguments = parser.parse_args()
+    sequences = find_multi_sequences(arguments.folders)
+    methods = ON_OUR_DETECTIONS if arguments.detector else ON_PUBLIC_DETECTIONS
 
     cv2.setNumThreads(1)
     scores: dict[tuple[str, str], MultiScores] = {}
@@ -122,25 +166,28 @@ def main() -> None:
     sets = defaultdict(list)
     for sequence in sequences:
         print(sequence.name, file=sys.stderr)
-        sets[sequence.name.partition("-")[0]].append(sequence)
-        for name, (paths, cost_s) in race(sequence).items():
+        sets["Mean" if arguments.detector else sequence.name.partition("-")[0]].append(sequence)
+        found = detections_of(sequence, arguments.detector)
+        for name, (paths, cost_s) in race(sequence, found, methods).items():
             scores[sequence.name, name] = score_tracks(sequence.truth, paths)
             costs_s[sequence.name, name] = cost_s
 
     def accuracy(group: list[MultiSequence], name: str) -> str:
-        together = combine([scores[sequence.name, name] for sequence in group])
-        return f"{100 * together.hota:.1f} / {100 * together.idf1:.1f}"
+        each = [scores[sequence.name, name] for sequence in group]
+        each = each if arguments.detector else [combine(each)]  # as MOTChallenge does
+        hota, idf1 = 100 * np.mean([(one.hota, one.idf1) for one in each], axis=0)
+        return f"{hota:.1f} / {idf1:.1f}"
 
     def cost(group: list[MultiSequence], name: str) -> str:
         own_s, peer_s = (sum(costs_s[s.name, n] for s in group) for n in (name, "ByteTrack"))
         return f"{1000 * own_s / sum(s.frames or 0 for s in group):.2f} ({own_s / peer_s:.2f}×)"
 
     rows = {sequence.name: [sequence] for sequence in sequences}
-    rows |= {f"{name}, combined": group for name, group in sets.items() if group[1:]}
+    rows |= {name: group for name, group in sets.items() if group[1:]}
     for title, cell in (("HOTA / IDF1", accuracy), ("ms a frame (of ByteTrack's)", cost)):
         print_table(
-            [title, *METHODS],
-            ([row, *(cell(group, name) for name in METHODS)] for row, group in rows.items()),
+            [title, *methods],
+            ([row, *(cell(group, name) for name in methods)] for row, group in rows.items()),
         )
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 from common import print_table
 from heattrail.detection.choice import open_detector
 from support.commands import box_of
-from support.identities import scene
+from support.identities import ids_by_person, scene
 from support.service import Service, messages
 
 SCENE, FRAMES = "walkers?seed=0", 900
@@ -30,20 +29,16 @@ def watch(*options: object) -> tuple[float, list[int]]:
                 states.append(message)
             if message["frame"] >= FRAMES:
                 break
-    source = scene(SCENE)
-    ids: defaultdict[int, set[int]] = defaultdict(set)
-    for state in states:
-        people = source.truth(state["position"])
-        for one in people:
-            if sum(one.box.iou(other.box) > 0 for other in people) == 1:
-                ids[one.id] |= {
-                    track["id"]
-                    for track in state["tracks"]
-                    if track["state"] == "tracking" and box_of(track["box"]).iou(one.box) > 0.5
-                }
-    return (len(states) - 1) / (states[-1]["time_s"] - states[0]["time_s"]), [
-        len(found) for found in ids.values()
-    ]
+    seen = {
+        state["position"]: {
+            track["id"]: box_of(track["box"])
+            for track in state["tracks"]
+            if track["state"] == "tracking"
+        }
+        for state in states
+    }
+    rate = (len(states) - 1) / (states[-1]["time_s"] - states[0]["time_s"])
+    return rate, [len(ids) for ids in ids_by_person(scene(SCENE), seen).values()]
 
 
 def main() -> None:

@@ -1,12 +1,13 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from heattrail import Box, Engine, Frame, LinearCalibration, State
-from heattrail.association import MAX_DETECTIONS, Associator, Histograms, fill_gaps, with_hindsight
+from heattrail.association import MAX_DETECTIONS, Associator, Histograms, with_hindsight
 from heattrail.detection import Detection
 from support.identities import started
 
@@ -161,9 +162,11 @@ def test_hindsight_gives_a_row_from_the_first_sighting_to_the_last():
 
 
 def test_filling_gaps_puts_a_track_where_it_was_and_marks_it():
-    steps = list(fill_gaps(run(lambda t: [] if 2 < t < 4 else [walker(t)], at_30_fps(12))))
+    steps = run(lambda t: [] if 2 < t < 4.1 else [walker(t)], at_30_fps(12))
+    assert list(with_hindsight(steps))[100].tracks == ()
+    steps = list(with_hindsight(steps, fill_gaps=True))
     assert [step.moment.index for step in steps] == list(range(360))
-    for step in steps[61:120]:
+    for step in steps[61:123]:
         (track,) = step.tracks
         assert (track.state, track.frame) == (State.COASTING, step.moment.index)
         assert track.box.iou(walker(step.moment.time_s).box) > 0.9
@@ -307,3 +310,29 @@ def test_any_detections_give_finite_tracks_whose_events_are_in_order(scenes, rul
             assert 0 <= track.score <= 1
             assert all(map(math.isfinite, (*track.box, *track.velocity_px_s)))
     assert started(steps) == list(range(1, len(started(steps)) + 1))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 900), (700, 3, 3), (1, 400_000)])
+def test_a_picture_of_any_shape_can_carry_tracks(shape):
+    engine, rng = Engine(fps=30), np.random.default_rng(0)
+    for index in range(6):
+        found = None if index % 2 else [Detection(Box(0, 0, 2, 2), 0.9)]
+        step = engine.step(rng.integers(0, 255, shape, np.uint8), found)
+    assert [track.id for track in step.tracks] == [1]
+
+
+@pytest.mark.parametrize("every", [1, 3])
+def test_small_targets_keep_their_ids_when_the_camera_shakes(every):
+    rng = np.random.default_rng(0)
+    world = cv2.GaussianBlur(rng.normal(0, 500, (320, 400)), (0, 0), 3) + 8000
+    bodies = [Box(120 + 14 * n, 150, 6, 14) for n in range(3)]
+    for box in bodies:
+        world[box.region(400, 320)] += 400
+    engine = Engine(fps=30)
+    for index, (x, y) in enumerate(rng.integers(30, 45, (45, 2)).tolist()):
+        boxes = [box.moved(-x, -y) for box in bodies]
+        found = None if index % every else [Detection(box, 0.9) for box in boxes]
+        step = engine.step(world[y : y + 240, x : x + 320].astype(np.uint16), found)
+        if index > 3:
+            assert [track.id for track in step.tracks] == [1, 2, 3]
+            assert all(t.box.iou(box) > 0.6 for t, box in zip(step.tracks, boxes, strict=True))

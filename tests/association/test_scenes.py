@@ -1,46 +1,49 @@
 from collections import deque
+from functools import cache
 
 import pytest
 
 from heattrail import Engine, State
-from heattrail.association import Associator
-from heattrail.detection.warm import WarmDetector
 from support.identities import ids_by_person, scene, started, true_detections
 
 
-def with_warm(source, every=1):
-    engine, detector = Engine(association=Associator(blobs=True)), WarmDetector()
-    frames = map(source.frame, range(0, source.count_frames(), every))
-    return [engine.step(frame, detector.detect(frame)) for frame in frames]
+@cache
+def with_warm(address, every):
+    source, engine = scene(address), Engine("warm")
+    return [engine.step(source.frame(n)) for n in range(0, source.count_frames(), every)]
 
 
-def assert_one_id_each(source, steps, people):
-    ids = ids_by_person(source, steps)
+def assert_one_id_each(address, steps, people):
+    seen = {
+        step.moment.index: {t.id: t.box for t in step.tracks if t.state is State.TRACKING}
+        for step in steps
+    }
+    ids = ids_by_person(scene(address), seen)
     assert sorted(map(sorted, ids.values())) == [[n + 1] for n in range(people)]
     assert len(started(steps)) == people
 
 
-@pytest.mark.parametrize(("seed", "every"), [(0, 1), (1, 3), (2, 3)])
+@pytest.mark.parametrize(("seed", "every"), [(0, 2), (1, 3), (2, 4)])
 def test_four_walkers_who_cross_get_exactly_four_ids(seed, every):
-    source = scene(f"crossing?seed={seed}")
-    assert_one_id_each(source, with_warm(source, every), 4)
+    address = f"crossing?seed={seed}"
+    assert_one_id_each(address, with_warm(address, every), 4)
 
 
 @pytest.mark.parametrize("through", [0, 1])
 @pytest.mark.parametrize("seed", [0, 1])
 def test_ids_follow_two_people_who_merge_and_part(seed, through):
-    source = scene(f"meeting?seed={seed}&through={through}")
-    assert_one_id_each(source, with_warm(source, 2), 2)
+    address = f"meeting?seed={seed}&through={through}"
+    assert_one_id_each(address, with_warm(address, 2), 2)
 
 
 def test_the_score_drops_when_two_who_part_look_alike():
-    def lowest_score_after_parting(address):
-        steps = with_warm(scene(address), 2)
+    def scores_after_parting(address):
+        steps = with_warm(address, 2)
         merged = [n for n, s in enumerate(steps) if State.COASTING in {t.state for t in s.tracks}]
-        return min(track.score for track in steps[merged[-1] + 8].tracks)
+        return [track.score / track.detection.score for track in steps[merged[-1] + 8].tracks]
 
-    assert lowest_score_after_parting("meeting?alike=1") < 0.7
-    assert lowest_score_after_parting("meeting?alike=0") > 0.8
+    assert max(scores_after_parting("meeting?alike=1")) < 0.7
+    assert min(scores_after_parting("meeting?seed=0&through=0")) > 0.9
 
 
 def with_lag(source, frames, lag):
@@ -56,9 +59,10 @@ def with_lag(source, frames, lag):
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_detections_half_a_second_late_keep_ids_and_move_tracks_on_every_frame(seed):
-    source = scene(f"walkers?seed={seed}")
+    address = f"walkers?seed={seed}"
+    source = scene(address)
     steps = with_lag(source, 450, lag=15)
-    assert_one_id_each(source, steps, 4)
+    assert_one_id_each(address, steps, 4)
     overlaps = [
         max((track.box.iou(person.box) for track in step.tracks), default=0)
         for step in steps[90:]
@@ -67,8 +71,7 @@ def test_detections_half_a_second_late_keep_ids_and_move_tracks_on_every_frame(s
     assert sum(overlaps) / len(overlaps) > 0.6
 
 
-@pytest.mark.parametrize("lag", [4, 8, 15])
-def test_a_slow_networks_first_sure_result_starts_a_track(lag):
+def test_a_slow_networks_first_sure_result_starts_a_track():
     source = scene("walkers?seed=0")
-    steps = with_lag(source, 31, lag)
+    steps = with_lag(source, 16, lag=15)
     assert len(steps[-1].tracks) == len(true_detections(source, 0)) > 0

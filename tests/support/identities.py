@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 
-from heattrail import State
 from heattrail.detection import Detection
 from heattrail_drivers import SourceOptions
 from heattrail_drivers.sim import open_sim
@@ -16,16 +15,14 @@ def true_detections(source, index):
     return [Detection(one.box, 0.95) for one in source.truth(index) if one.visible > 0.6]
 
 
-def ids_by_person(source, steps):
-    """Counts only the frames in which a person stands clear of all others."""
+def ids_by_person(source, seen):
+    """`seen` has the boxes by ID for each frame's index. Only those who stand clear count."""
     ids = defaultdict(set)
-    for step in steps:
-        people = source.truth(step.moment.index)
+    for index, boxes in seen.items():
+        people = source.truth(index)
         for person in people:
-            if any(other is not person and other.box.iou(person.box) > 0 for other in people):
-                continue
-            seen = [t for t in step.tracks if t.state is State.TRACKING]
-            ids[person.id] |= {t.id for t in seen if t.box.iou(person.box) > 0.5}
+            if sum(other.box.iou(person.box) > 0 for other in people) == 1:
+                ids[person.id] |= {key for key, box in boxes.items() if box.iou(person.box) > 0.5}
     return dict(ids)
 
 

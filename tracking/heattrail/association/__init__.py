@@ -2,7 +2,7 @@
 
 from heattrail.association.appearance import Appearance, Histograms
 from heattrail.association.associator import MAX_DETECTIONS, RULES, Associator, DetectionCounts
-from heattrail.association.hindsight import fill_gaps, with_hindsight
+from heattrail.association.hindsight import with_hindsight
 
 __all__ = [
     "MAX_DETECTIONS",
@@ -11,6 +11,5 @@ __all__ = [
     "Associator",
     "DetectionCounts",
     "Histograms",
-    "fill_gaps",
     "with_hindsight",
 ]

@@ -16,7 +16,8 @@ from heattrail.geometry import Box
 from heattrail.matching import box_array, shared_areas
 
 INSIDE_SHARE = 0.5  # of a piece in its target's box, or of a target's box in its blob
-PIECES_GROWTH = 1.4  # pieces that together are this much larger than a target are not just it
+PIECES_GROWTH = 1.1  # pieces that span more of a target's last whole size are bodies that part
+SIDE_BY_SIDE = 1.4  # times the widest target
 GROUP_GROWTH = 1.25  # a blob this much larger than any of its targets shows more than one
 GROUP_SHARE = 0.4  # targets that fill less of their blob were only pieces of it
 ALONE_SIDES = 0.3
@@ -26,17 +27,20 @@ EDGE_NOISE = 0.15  # sides
 def join_pieces(targets: Sequence[Target], found: dict[int, Detection]) -> dict[int, Detection]:
     """Blobs that lie in one target's box become one, under the index of the largest."""
     whole = [t for t in targets if t.confirmed and not t.misses and t.was_alone]
-    if not whole or len(found) < 2:
+    if not (whole and found):
         return found
     boxes = box_array(detection.box for detection in found.values())
     shares = shared_areas(box_array(t.box for t in whole), boxes) / (boxes[:, 2] * boxes[:, 3])
     inside = shares > INSIDE_SHARE
     inside &= inside.sum(axis=0) == 1
     indices, joined = np.array(list(found)), dict(found)
-    for row in np.flatnonzero(inside.sum(axis=1) > 1):
-        pieces = sorted(indices[inside[row]].tolist(), key=lambda index: -found[index].box.area)
+    for target, is_piece in zip(whole, inside, strict=True):
+        pieces = sorted(indices[is_piece].tolist(), key=lambda index: -found[index].box.area)
+        if len(pieces) < 2:
+            target.whole_area = target.box.area
+            continue
         box = Box.enclosing([found[index].box for index in pieces])
-        if box.area < PIECES_GROWTH * whole[row].box.area:
+        if box.area < PIECES_GROWTH * target.whole_area:
             score = max(joined.pop(index).score for index in pieces)
             joined[pieces[0]] = replace(found[pieces[0]], box=box, score=score)
     return joined
@@ -108,7 +112,7 @@ def _spread(centres: list[float], sides: list[float], start: float, length: floa
         min(max(c, start + r), start + length - r) for c, r in zip(centres, halves, strict=True)
     ]
     # Only a blob clearly wider than any of them says where they are.
-    if length > PIECES_GROWTH * max(sides):
+    if length > SIDE_BY_SIDE * max(sides):
         first = min(range(len(places)), key=lambda n: centres[n] - halves[n])
         last = max(range(len(places)), key=lambda n: centres[n] + halves[n])
         if first != last:

@@ -27,7 +27,8 @@ from heattrail.tracks import Estimate, State
 CONFIRMING_EVIDENCE, STEADY_EVIDENCE, MOST_EVIDENCE = 4.0, 0.3, 2.5
 INDEPENDENT_S = 0.1  # looks further apart than this say more, up to three times as much
 CONFIRMING_HITS, BLOB_CONFIRMING_HITS, HITS_AFTER_LEAP = 2, 3, 2
-MISS_EVIDENCE = 1.0
+MISS_EVIDENCE, UNCONFIRMED_MISSES = 1.0, 2
+BLOB_WEAKNESS = 0.3  # a faint blob is still well placed, unlike a network's doubtful box
 DOUBLE_IOU, DOUBLE_SHARE = 0.6, 0.8  # a second box on one body starts nothing
 CLEAR_SHARE = 0.2  # a box that another covers more of shows two targets, and is not learned
 
@@ -38,11 +39,13 @@ COAST_S, HIDDEN_COAST_S, HIDDEN_SHARE = 0.45, 1.5, 0.5
 COAST_SPREAD_SIDES = 0.5  # and only while it is known this well,
 COAST_AGE_SHARE = 0.5  # has been followed for long enough to earn it,
 IN_VIEW_SHARE = 0.9  # and is not on its way out
+# Look-alikes that part have their scores halved, and these recover with this time constant.
 CONFUSED_S, CONFUSED_ODDS = 3.0, 3.0
 PAN_S = 0.2  # how soon a lasting move of an unseen camera becomes part of every velocity
-CATCH_UP_STEP_S = 0.09
+JOLT_SIDES = 0.15  # after a larger one, pairs are made again
+CATCH_UP_STEP_S = 0.09  # after a late result, frames in between are skipped
 
-_Motions = dict[Target, tuple[PointFilter, PointFilter]]
+_Motions = dict[Target, tuple[PointFilter, PointFilter, Box]]
 
 
 class Linker:
@@ -84,7 +87,9 @@ class Linker:
         for target in self.targets:
             target.predict(dt_s)
         if not is_look:
-            motions = {t: (copy.copy(t.centre), copy.copy(t.size)) for t in self.targets}
+            motions = {
+                t: (copy.copy(t.centre), copy.copy(t.size), t.seen_box) for t in self.targets
+            }
             self._history.append((self.time_s, motions))
             while self.time_s - self._history[0][0] > memory_s:
                 self._history.popleft()
@@ -106,19 +111,18 @@ class Linker:
                 target.misses += 1
                 target.evidence -= MISS_EVIDENCE
                 target.shared_blob = target.shared_blob if found else None
-        self.targets = [
-            t
-            for t in self.targets
-            if t.confirmed or not t.misses or (t.evidence > 0 and t.misses < 3)
-        ]
+        self.targets = [t for t in self.targets if t.confirmed or _is_promising(t)]
 
     def look_back(self, found: dict[int, Detection], frames: Sequence[Frame]) -> None:
         """Go back to the first of `frames`, take what was found there, and catch up again."""
         first, newest = frames[0], frames[-1]
+        if first.time_s < self._looked_s:  # a newer result has overtaken it
+            return
         earlier = [entry for entry in self._history if entry[0] <= first.time_s]
         then_s, motions = earlier[-1] if earlier else (self.time_s, {})
         for target in self.targets:
-            target.centre, target.size = motions.get(target, (target.centre, target.size))
+            if target in motions:
+                target.centre, target.size, target.seen_box = motions[target]
             target.predict(max(first.time_s - then_s, 0.0))
         self.time_s, self._flow = first.time_s, OpticalFlow()
         self._flow.step(first, first.time_s, (), follow=False)
@@ -144,9 +148,8 @@ class Linker:
                 box = target.seen_box
             if self._is_view_known:
                 box = box.intersection(self._view)
-            score = target.score * (
-                1 - math.exp((target.confused_s - self.time_s) / CONFUSED_S) / 2
-            )
+            confusion = math.exp((target.confused_s - self.time_s) / CONFUSED_S)
+            score = target.score * (1 - confusion / 2)
             if box.area and not target.misses and overdue_s <= 0:
                 estimates[target] = Estimate(box, State.TRACKING, score, velocity)
             elif box.area and self._may_coast(target, overdue_s, seen):
@@ -173,10 +176,12 @@ class Linker:
             if not (target.misses and self._is_view_known)
             or target.box.intersection(self._view).area
         ]
+        odds = np.array([_log_odds(detection.score) for detection in detections])
+        weakness = (_log_odds(self._min_score) - odds).clip(0)
+        weakness *= BLOB_WEAKNESS if self._blobs else 1
         described = None if frame is None else self._appearance.describe(frame, boxes)
-        look = Look(
-            self.time_s, self._interval_s, boxes, is_strong, self._distances(targets, described)
-        )
+        distances = self._distances(targets, described)
+        look = Look(self.time_s, self._interval_s, boxes, is_strong, weakness, distances)
         pairs = self._pair(targets, look) if targets else []
         taken = {column for _, column in pairs}
         if self._blobs and not self._is_published:
@@ -194,13 +199,16 @@ class Linker:
             if not target.confirmed:
                 target.evidence += self._evidence(target.score)
         if described is not None:
-            covered = shared_areas(boxes, boxes[is_strong]) / (boxes[:, 2:3] * boxes[:, 3:])
-            is_clear = is_strong & ((covered > CLEAR_SHARE).sum(axis=1) == 1)
-            hiding = {target.shared_blob for target in targets}
-            for column, target in seen.items():
-                is_own = is_clear[column] and target.seen_box not in hiding
-                if is_own or self._is_published or target.appearance is None:
-                    target.learn(described[column], self.time_s)
+            self._learn(seen, look, described)
+
+    def _learn(self, seen: dict[int, Target], look: Look, described: Array) -> None:
+        boxes, hiding = look.boxes, {target.shared_blob for target in self.targets}
+        covered = shared_areas(boxes, boxes[look.is_strong]) / (boxes[:, 2:3] * boxes[:, 3:])
+        is_clear = look.is_strong & ((covered > CLEAR_SHARE).sum(axis=1) == 1)
+        for column, target in seen.items():
+            is_own = is_clear[column] and target.seen_box not in hiding
+            if is_own or self._is_published or target.appearance is None:
+                target.learn(described[column], self.time_s)
 
     def _distances(self, targets: Sequence[Target], described: Array | None) -> Array | None:
         if described is None or not targets:
@@ -227,7 +235,7 @@ class Linker:
             target.move(dx, dy)
             target.centre.vx += pan_per_s * dx
             target.centre.vy += pan_per_s * dy
-        is_jolt = math.hypot(dx, dy) > 0.15 * min(target.side_px for target in targets)
+        is_jolt = math.hypot(dx, dy) > JOLT_SIDES * min(target.side_px for target in targets)
         return self._pairing.pair(targets, look) if is_jolt else pairs
 
     def _note_confusion(self, targets: list[Target], look: Look, pairs: Pairs) -> None:
@@ -292,6 +300,10 @@ class Linker:
             for other in seen
             if abs(other.x - box.x) < max(other.w, box.w)
         )
+
+
+def _is_promising(target: Target) -> bool:
+    return not target.misses or (target.evidence > 0 and target.misses <= UNCONFIRMED_MISSES)
 
 
 def _log_odds(score: float) -> float:

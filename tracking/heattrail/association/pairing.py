@@ -18,16 +18,18 @@ Pairs = list[tuple[int, int]]  # a target's row and a detection's column
 BASE_GAIN, OVERLAP_GAIN = 5.4, 5.5
 SHARED_OVERLAP = 0.1  # where in a blob its targets are is a guess, which earns little
 LEAST_SPREAD = 0.17  # of a side, or of a longer step: boxes jump further than a Gaussian says
+MOST_SPREAD = 14.0  # times that: one who could be anywhere would be taken for the next who comes
 TAILS = 6.0  # degrees of freedom of the Student's t that errors follow
 GATE = 4.5  # standard deviations, beyond which no likeness makes a pair
 DOWN_WEIGHT = 1.3  # targets on the ground move less up and down a picture than across it
 HEIGHT_SPREAD, WIDTH_SPREAD, SIZE_SPREAD_PX = 0.12, 0.25, 2.0  # limbs swing the width about
-MISSED_COST, UNSEEN_COST_PER_S = 0.5, 0.45
+MISSED_COST, UNSEEN_COST_PER_S = 0.5, 0.6
 YOUTH_COST, YOUTH_HITS = 3.5, 5  # a young target may be an old one's double, and yields to it
-WEAK_LEAST_GAIN = 5.0  # a weak detection must fit well
+WEAK_COST, STALE_S = 5.0, 0.2  # a weak detection must fit well, and better still after a gap
 # An unseen target may have stopped or turned back. It is then within reach of where it was seen.
 TURN_COST, TURN_SIDES_PER_S = 2.0, 0.8
 MOST_LIKENESS, MOST_UNLIKENESS = 5.0, 10.0
+# A target that comes back looks less like itself than it did from frame to frame, by the drift.
 APPEARANCE_SPREAD, APPEARANCE_DRIFT, APPEARANCE_RATE = 0.11, 0.05, 0.02
 # The smaller box must lie this far within the larger, and be at least this much of it.
 RESHAPE_SHARE, RESHAPE_LEAST_SHARE = 0.4, 0.2
@@ -42,11 +44,12 @@ class Look:
     interval_s: float  # the usual time between looks
     boxes: Array
     is_strong: Array  # it scores enough to start a track
+    weakness: Array  # how far its score's log-odds lie below that
     distances: Array | None  # in appearance, from each target; NaN where that is not known
 
 
 class LikelihoodPairing:
-    """Pairs by how likely place, size and appearance are, strong detections first."""
+    """Pairs by how likely place, size and appearance are."""
 
     def __init__(self) -> None:
         # How far a detection usually looks from its own target and from others. In colour these
@@ -54,16 +57,13 @@ class LikelihoodPairing:
         self._own, self._other = 0.3, 0.55
 
     def pair(self, targets: Sequence[Target], look: Look) -> Pairs:
-        gain = self._gains(targets, look)
+        is_stale = [[look.time_s - t.seen_s > look.interval_s + STALE_S] for t in targets]
+        doubt = WEAK_COST * (1 + np.array(is_stale)) * look.weakness + ~look.is_strong
+        gain = self._gains(targets, look) - doubt
         youth = np.array([[YOUTH_HITS / (YOUTH_HITS + target.hits - 1)] for target in targets])
-        claim = np.maximum(gain - YOUTH_COST * youth, gain / 10)
-        pairs = assign(claim * look.is_strong, 0.0)
-        self._calibrate(look, pairs)
+        pairs = assign(np.maximum(gain - YOUTH_COST * youth, gain / 10), 0.0)
+        self._calibrate(look, [pair for pair in pairs if look.is_strong[pair[1]]])
         pairs += _reshaped(targets, look, pairs)
-        if not look.is_strong.all():
-            weak = claim * ~look.is_strong * (gain > WEAK_LEAST_GAIN)
-            weak[[row for row, _ in pairs]] = 0
-            pairs += assign(weak, 0.0)
         return pairs + _leaps(targets, look, pairs)
 
     def likeness(self, distances: Array) -> Array:
@@ -83,7 +83,7 @@ class LikelihoodPairing:
             variance = least**2 + spread**2
             off = ((seen_x - x) ** 2 + DOWN_WEIGHT * (seen_y - y) ** 2) / variance
             odds = np.log(least**2 / variance) - (TAILS + 4) / 2 * np.log1p((off + misfit) / TAILS)
-            return np.where(off < GATE**2, odds, -100.0)
+            return np.where((off < GATE**2) & (spread < MOST_SPREAD * least), odds, -100.0)
 
         gain = likelihood(left + w / 2, top + h / 2, sigma)
         overlap = iou_matrix(state[:, :4], boxes)
@@ -92,9 +92,8 @@ class LikelihoodPairing:
         if look.distances is not None:  # only appearance can vouch for someone who is off course
             gain = np.maximum(gain, likelihood(last_x, last_y, reach) - TURN_COST)
             gain += self.likeness(look.distances)
-        return np.asarray(
-            gain + BASE_GAIN - MISSED_COST * (unseen_s > 0) - UNSEEN_COST_PER_S * unseen_s
-        )
+        cost = MISSED_COST * (unseen_s > 0) + UNSEEN_COST_PER_S * unseen_s
+        return np.asarray(gain + BASE_GAIN - cost)
 
     def _calibrate(self, look: Look, pairs: Pairs) -> None:
         if look.distances is None or len(pairs) < 2:
@@ -163,9 +162,8 @@ def _reshaped(targets: Sequence[Target], look: Look, pairs: Pairs) -> Pairs:
 
 def _leaps(targets: Sequence[Target], look: Look, pairs: Pairs) -> Pairs:
     """A young target may be very fast. Its next steps will show if it is one."""
-    rows, columns = _left_over(
-        [t.hits <= YOUNG_HITS and not t.misses for t in targets], look, pairs
-    )
+    is_young = [target.hits <= YOUNG_HITS and not target.misses for target in targets]
+    rows, columns = _left_over(is_young, look, pairs)
     if not (rows and columns):
         return []
     old, new = box_array(targets[row].box for row in rows), look.boxes[columns]

@@ -19,7 +19,8 @@ FIRST_SPEED = 1.8  # sides a second: a walker does about 1.3
 # The change of velocity in a second. What covers many of its own lengths also turns sharply.
 WANDER, AGILITY = 0.25, 0.12
 SIZE_NOISE, FIRST_GROWTH, GROWTH_WANDER = 0.1, 0.3, 0.25
-NEW_SIZE, NEW_COURSE, TURN_S = 0.35, 0.3, 0.3
+NEW_SIZE, NEW_COURSE = 0.35, 0.3  # errors beyond these are a change, if they repeat
+TURN_S = 0.3  # how long ago such a change of course began
 YOUNG_HITS = 2
 FLOW_NOISE = 0.12  # sides a second, of a mean over one second
 FLOW_GATE = 2.0  # sides a second off course, and as many standard deviations
@@ -43,6 +44,7 @@ class Target:
         self.is_followed = False  # the picture has moved with it
         self.leapt_at = 0  # the hit after which it was found more than a side off its course
         self.was_alone = False  # it has stood clear of older targets, so is no piece of one
+        self.whole_area = box.area  # when it was last one blob
         self.shared_blob: Box | None = None
         self.confused_s = -math.inf  # when it parted from one that it cannot be told from
         self._errors = 0j, 0j  # of the last prediction's centre and size
@@ -130,7 +132,8 @@ class Target:
             complex(x - centre.x, y - centre.y),
             complex(box.w - self.box.w, box.h - self.box.h),
         )
-        before = errors if self.hits <= YOUNG_HITS else self._errors
+        is_young = self.hits <= YOUNG_HITS
+        before = errors if is_young else self._errors
         off_px, resized_px = (
             abs(now) if abs(now - then) < max(abs(now), abs(then)) * 0.7 else 0.0
             for now, then in zip(errors, before, strict=True)
@@ -139,11 +142,9 @@ class Target:
         if resized_px > NEW_SIZE * side:
             self.size.unsettle(resized_px)
             centre.unsettle(resized_px / 2)
-        if off_px > NEW_COURSE * side and (
-            self.hits <= YOUNG_HITS or resized_px <= NEW_SIZE * side
-        ):
-            centre.unsettle(off_px, dt_s if self.hits <= YOUNG_HITS else dt_s + TURN_S)
-        if off_px > side and self.hits <= YOUNG_HITS:
+        if off_px > NEW_COURSE * side and (is_young or resized_px <= NEW_SIZE * side):
+            centre.unsettle(off_px, dt_s if is_young else dt_s + TURN_S)
+        if off_px > side and is_young:
             self.leapt_at = self.hits
 
     def _vote(self, detection: Detection) -> None:
