@@ -123,7 +123,8 @@ class Watcher:
         frames = self._frames(stretch, lambda: span_s / OPENING_FRAMES, faults)
         samples = list(itertools.islice(frames, OPENING_FRAMES + 1))
         if samples and (empty := emptied(samples[0], samples[1:])):
-            yield replace(empty, time_s=-empty.time_s)
+            background = empty.pixels if empty.background is None else empty.background
+            yield replace(empty, time_s=-empty.time_s, background=background)
 
     def _frames(
         self, piece: Piece, every_s: Callable[[], float], faults: Faults

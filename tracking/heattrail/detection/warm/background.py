@@ -9,177 +9,225 @@ import numpy as np
 
 from heattrail.arrays import Array
 from heattrail.detection.warm.grid import square
-from heattrail.detection.warm.levels import Levels, median
+from heattrail.detection.warm.levels import ToneCurve
+from heattrail.detection.warm.patches import Patches
 
-SIGMAS = 4.0  # noise passes this in one cell of 16,000
-LEARN_EVERY_S = 0.15  # learning costs as much as detecting, and the background is slow
-MEAN_S = 4.0  # follows sun and cloud
-VARIANCE_S = 15.0  # outlasts a lull in the wind
-COVER_S = 10.0  # a body that stays so long may leave warmth in the ground
+MEAN_S = 3.0  # follows sun and cloud
+WOBBLE_S = 15.0  # outlasts a lull in the wind
+WOBBLE_CAP = 0.5  # of the limit: the most that one passer-by counts for
 SWAY = 0.03  # of the picture's width: how far a plant may lean
-YOUNG_S = 3.0  # one slow swing of a tree
-UPSET_NOISE = 1.5  # times the last frame's: worth looking for a bump or new stripes
-UPSET_SHARE = 0.02  # of the picture, newly changed in one frame: the same
-STRANGE_NOISE = 1.3  # twice the median misfit that noise alone can give
-STRANGE_DETAIL = 0.6  # of the background's; another view misfits by all of it and more
-STRANGE_S = 1.0  # of another view, before it becomes the background
-FEATURELESS, COVERED_S = 0.2, 30.0  # so flat a picture is a shutter or a hand, and will pass
-TREMBLE = 0.08  # cells by which even a fixed camera's edges move
-SUDDEN = 2.0  # a body doubles a cell's change between lessons; sun and drift creep up
-BLATANT = 10.0  # times the limit: a body, however slowly it came
-GONE = 0.3  # of a cell's change: what is left is no longer the body that made it
-LEAST_SHIFT = 0.25  # cells
-MOST_SHIFT = 0.25  # of the picture's shorter side; beyond it, too little of the view is left
+LANDMARK_ROWS = 10
+
+# A cell's limit is the largest of these.
+NOISE_SIGMAS = 6.0  # real sensors have longer tails than a normal curve
+WOBBLES = 5.0  # of its own mean deviation, which is 4 σ
+TREMBLE = 0.3  # of the range around it: even a fixed camera's edges move
+DETAIL = 0.7  # of the scene's mean range: codecs and contrast enhancers err with the detail
+
+MEMORY_S = 10.0  # the most credit that a level can gather
+SETTLED_S, TRUSTED_S = 1.0, 3.0  # credit that is more than a passer-by's, and than a pause's
+LEAST_RIVAL_S, LEAD_S = 0.25, 0.3
+FORGETTING = 0.3  # seconds of credit that a rival loses for each second that it is not seen
+RIVAL_TOLERANCE = 0.2  # of its change, within which a level is the same again
+STRIKING = 2.0  # interquartile ranges of the whole scene, from the surroundings
+ODDS = 4.0  # so much sooner does a level like the surroundings win, and so much later an unlike one
+
+GHOST, DOUBTFUL, SOLID, CRISP = 0.4, 0.2, -0.2, -0.6  # on the scale of `ghostliness`
+GHOST_WAIT = 0.2  # of the credit that it replaces
+OUTLINE_PRIOR = 10  # cells of outline that say nothing, so that a scrap decides nothing
+SURROUNDINGS = 0.2  # their weight beside the outline's
+LEFTOVER = 0.45  # of the change that a body made here: the warmth that it left in the ground
+MOST_OF = 0.7  # of a patch's cells
 
 
 class Background:
-    """Every map is float32 in the units of the first picture, except for uint8 masks."""
+    """Each cell has a level, and a rival: the other level that it has shown most of late.
 
-    def __init__(self, picture: Array, pixel_type: np.dtype[np.generic], time_s: float) -> None:
-        self.mean = picture.copy()
-        self.cover = np.zeros_like(picture)  # the change that a body has lately made here
-        self.former = np.full_like(picture, np.nan)  # the mean before it was replaced
-        self._variance = np.zeros_like(picture)
-        self.bar = np.zeros_like(picture)  # the change that would be, or stay, a sudden one
-        self._occupied: Array = np.zeros(picture.shape, np.uint8)
-        self._levels = Levels(picture, pixel_type)
-        self._usual_noise = self._last_noise = math.inf
-        self._changed_share = 0.0
-        self._start_s = self._learned_s = self._familiar_s = time_s
-        self._lessons, self._patience_s = 0, STRANGE_S
+    Both gather credit in seconds while they are seen, and the one with more is the background.
+    So traffic, which never repeats itself, is not learned, and those in the first picture are
+    forgotten. Every map is float32, and every mask uint8.
+    """
+
+    def __init__(self, picture: Array, *, is_empty: bool = False) -> None:
+        self.mean, self._rival = picture.copy(), picture.copy()
+        self._mean_s = np.full_like(picture, MEMORY_S * is_empty)
+        self._rival_s, self._wobble = np.zeros_like(picture), np.zeros_like(picture)
+        self._former = np.full_like(picture, np.nan)  # a level that may only be hidden
+        self._lessons, self.age_s = 0, 0.0
         self._survey()
 
-    def compare(self, picture: Array, time_s: float) -> tuple[Array, Array] | None:
-        """The change from the background, and the size beyond which it means something.
+    def limit(self, noise: float) -> Array:
+        """The change beyond which a cell shows something else."""
+        return cv2.max(self._limit, NOISE_SIGMAS * noise)
 
-        None if the picture shows some other view.
+    def limit_at(self, cells: Array, noise: float) -> Array:
+        return np.maximum(self._limit.take(cells), NOISE_SIGMAS * noise)
+
+    def within_sway(self, patches: Patches) -> list[Array]:
+        """The lowest level, the highest and the sharpest step within sway of each cell."""
+        rows, columns = patches.rows_and_columns
+        thirds = rows // 3 * self._wide[0].shape[1] + columns // 3
+        return [plane.take(thirds) for plane in self._wide]
+
+    def ghostliness(self, patches: Patches, change: Array, changed: Array) -> Array:
+        """From −1 for a patch that has come, to 1 for the place that something has left.
+
+        A ghost has its outline in the background, and is more like its surroundings now.
         """
-        change = self._levels.change(picture, self.mean, self._occupied)
-        if self._upset(change):
-            covered = picture.std() < FEATURELESS * self.mean.std()
-            change = change if covered else self._realigned(picture, change)
-            corrected = self.mean + self._pattern(change)
-            change = self._levels.change(picture, corrected, self._occupied)
-            if self._is_strange(change):
-                self._patience_s = COVERED_S if covered else STRANGE_S
-                return None
-            self.mean = corrected
-            self._survey()
-        self._familiar_s, self._last_noise = time_s, self._levels.noise
-        return change, cv2.max(self._limit, SIGMAS * self._levels.noise)
+        rims = patches.rims(changed)
+        step, slope = rims.slopes(change), rims.slopes(self.mean)
+        own = patches.of(change)
+        contrast = patches.mean(np.abs(own))
+        outline = rims.total((np.abs(slope) - np.abs(slope + step)).sum(0))
+        outline = outline / (rims.total(np.abs(step).sum(0)) + OUTLINE_PRIOR * contrast)
+        nearer = patches.mean(self._nearer(patches.cells, own)) / contrast
+        return np.asarray(outline + SURROUNDINGS * (nearer - outline))
 
-    @property
-    def is_young(self) -> bool:
-        """The first picture may show a plant that leans over something warm."""
-        return self._learned_s - self._start_s < YOUNG_S
+    def is_ground(self, patches: Patches, change: Array, limit: Array) -> Array:
+        """Whether each is what a body has warmed, or what it hid and made look like a ghost."""
+        own, mean = patches.of(change), patches.of(self.mean)
+        restored = np.abs(mean + own - patches.of(self._former)) < patches.of(limit)
+        body = (patches.of(self._rival) - mean) * (patches.of(self._rival_s) > 0.9 * MEMORY_S)
+        return (patches.mean(restored) > MOST_OF) | (
+            patches.mean(LEFTOVER * body / own > 1) > MOST_OF
+        )
 
-    def is_outdated(self, time_s: float) -> bool:
-        return time_s - self._familiar_s > self._patience_s
+    def repeats(self, cells: Array, change: Array, limit: Array) -> Array:
+        """Whether each of these flat indices shows its rival again."""
+        own = change.take(cells)
+        apart = np.abs(self.mean.take(cells) + own - self._rival.take(cells))
+        return np.asarray(apart < np.maximum(limit.take(cells), RIVAL_TOLERANCE * np.abs(own)))
 
-    def replace(self, cells: Array, change: Array) -> None:
+    def absorb(self, cells: Array, change: Array) -> None:
         """Take the picture as the background at these flat indices."""
-        mean, step = self.mean.take(cells), change.take(cells)
-        retouched = np.abs(step) < np.abs(mean - self.former.take(cells))
-        self.former.ravel()[cells[~retouched]] = mean[~retouched]
-        self.mean.ravel()[cells] = mean + step
-        self.cover.ravel()[cells] = change.ravel()[cells] = 0
-        self.bar.ravel()[cells] = 0
+        self.mean.ravel()[cells] += change.take(cells)
+        self._former.ravel()[cells] = np.nan
+        self._rival_s.ravel()[cells] = change.ravel()[cells] = 0
 
-    def learn(self, change: Array, limit: Array, occupied: Array, time_s: float) -> None:
-        """`occupied` masks the bodies, behind which nothing is learned, however long they stay."""
-        self._occupied = occupied
-        elapsed_s = time_s - self._learned_s
-        if elapsed_s < LEARN_EVERY_S and self._lessons:
-            return
-        self._learned_s, self._lessons = time_s, self._lessons + 1
+    def learn(
+        self,
+        change: Array,
+        limit: Array,
+        changed: Array,
+        held: Array,
+        free: Array,
+        elapsed_s: float,
+    ) -> None:
+        """`held` masks the bodies, which do not become background however long they stay.
+
+        `free` masks where there is not even a likely one.
+        """
+        self._lessons += 1
+        self.age_s += elapsed_s
 
         def rate(span_s: float) -> float:
             """At first, a plain average of what has been seen."""
-            return max(1 - math.exp(-min(elapsed_s, 1.0) / span_s), 1 / (self._lessons + 3))
+            return max(1 - math.exp(-elapsed_s / span_s), 1 / (self._lessons + 3))
 
-        size = np.abs(change)
-        sudden = cv2.compare(size, cv2.max(self.bar, limit / 2), cv2.CMP_GT)
-        self.bar = cv2.max(cv2.min(SUDDEN * size, BLATANT * limit), limit)
-        cv2.copyTo(GONE * size, sudden, self.bar)
+        size, seen = np.abs(change), self.mean + change
+        same = cv2.compare(size, limit, cv2.CMP_LE)
+        cv2.accumulateWeighted(
+            cv2.min(size, WOBBLE_CAP * limit), self._wobble, rate(WOBBLE_S), free
+        )
+        cv2.copyTo(cv2.min(self._mean_s + elapsed_s, MEMORY_S), same & free, self._mean_s)
 
-        free = cv2.bitwise_not(occupied)
-        # Capped, so that a body which passes unnoticed leaves no trail and no blind spot.
+        cells = np.flatnonzero(same == 0)
+        again = self.repeats(cells, change, limit)
+        credit_s = np.minimum(self._rival_s.take(cells[again]) + elapsed_s, MEMORY_S)
+        self._rival_s = cv2.max(self._rival_s - FORGETTING * elapsed_s, 0.0)
+        self._rival_s.ravel()[cells[again]] = credit_s
+        fresh = cells[again | (self._rival_s.take(cells) == 0)]
+        self._rival.ravel()[fresh] = seen.take(fresh)
+
         capped = cv2.max(cv2.min(change, limit), -limit)
-        cv2.scaleAdd(cv2.copyTo(capped, free), rate(MEAN_S), self.mean, self.mean)
-        cv2.accumulateWeighted(capped * capped, self._variance, rate(VARIANCE_S), free)
-        cv2.accumulateWeighted(change, self.cover, 1 - math.exp(-elapsed_s / COVER_S))
-        usual = self._levels.noise if self._lessons == 1 else self._usual_noise
-        self._usual_noise = usual + rate(MEAN_S) * (self._levels.noise - usual)
+        cv2.accumulateWeighted(self.mean + capped, self.mean, rate(MEAN_S), same | ~held)
+
+        rivals = cells[again][credit_s >= min(LEAST_RIVAL_S, self.age_s / 3)]
+        warmer = change.take(rivals) > 0
+        # Apart, so that a body is not judged together with the ghost that it steps out of.
+        for side in rivals[warmer], rivals[~warmer]:
+            if side.size:
+                mask = np.zeros_like(same)
+                mask.ravel()[side] = 255
+                self._elect(Patches.connected(mask), change, changed, held)
         self._survey()
 
+    def move(self, right: float, down: float, picture: Array) -> None:
+        """By so many cells. What comes into view is taken from the picture."""
+        shift, size = np.array([[1, 0, right], [0, 1, down]]), picture.shape[::-1]
+        self.mean = cv2.warpAffine(
+            self.mean, shift, size, picture.copy(), cv2.INTER_CUBIC, cv2.BORDER_TRANSPARENT
+        )
+        others = self._rival, self._former, self._mean_s, self._rival_s, self._wobble
+        self._rival, self._former, self._mean_s, self._rival_s, self._wobble = (
+            cv2.warpAffine(plane, shift, size, None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
+            for plane in others
+        )
+        self._survey()
+
+    def retone(self, curve: ToneCurve) -> None:
+        self.mean, self._rival, self._former = map(curve, (self.mean, self._rival, self._former))
+        self._wobble *= curve.gain
+        self._survey()
+
+    def _elect(self, rivals: Patches, change: Array, changed: Array, held: Array) -> None:
+        """Swap level and rival wherever the rival has won."""
+        ghostliness = self.ghostliness(rivals, change, changed)[rivals.owners]
+        own, mean_s, rival_s = map(rivals.of, (change, self._mean_s, self._rival_s))
+        odds = ODDS ** -(self._nearer(rivals.cells, own) / np.abs(own))
+        # A level that was hardly seen may be a body's own, and only a striking rival defers to it.
+        is_trusted = mean_s > TRUSTED_S
+        apart = np.abs(rivals.of(self._rival) - rivals.of(self._surroundings))
+        is_striking = (apart > STRIKING * self.median_and_spread[1]) | (ghostliness < CRISP)
+        defers = is_trusted | (odds > 1) & is_striking
+        odds = np.where(defers, odds, odds.clip(max=1))
+        # A body that has only paused gets the benefit of the doubt; one that stays must be solid.
+        is_body = ghostliness < np.where(is_trusted & (rival_s < MEMORY_S / 2), DOUBTFUL, SOLID)
+        is_body &= defers & (rivals.of(held) > 0)
+        wins = ~is_body & (rival_s >= np.minimum(odds * (mean_s + LEAD_S), MEMORY_S))
+        wins |= (ghostliness > GHOST) & (rival_s > GHOST_WAIT * mean_s)
+        apart = np.abs(rivals.of(self._rival) - rivals.of(self._former))
+        is_back = (apart < RIVAL_TOLERANCE * np.abs(own)) & (rival_s > SETTLED_S)
+
+        deposed = rivals.cells[wins & (mean_s > SETTLED_S)]
+        self._former.ravel()[deposed] = self.mean.take(deposed)
+        self._former.ravel()[rivals.cells[is_back]] = np.nan
+        cells = rivals.cells[wins | is_back]
+        for one, other in (self.mean, self._rival), (self._mean_s, self._rival_s):
+            one.ravel()[cells], other.ravel()[cells] = other.take(cells), one.take(cells)
+
+    def _nearer(self, cells: Array, own: Array) -> Array:
+        """How much nearer the change `own` brings each cell to its wider surroundings."""
+        apart = self.mean.take(cells) - self._surroundings.take(cells)
+        return np.asarray(np.abs(apart) - np.abs(apart + own))
+
     def _survey(self) -> None:
-        """What follows from the mean and the variance."""
+        """What follows from the levels and their wobble."""
         rows, columns = self.mean.shape
         self.near = cv2.erode(self.mean, square(1)), cv2.dilate(self.mean, square(1))
-        wobble = SIGMAS * cv2.sqrt(cv2.max(cv2.blur(self._variance, (3, 3)), 0.0))
-        self._limit = cv2.max(wobble, TREMBLE * (self.near[1] - self.near[0]))
+        ranges = self.near[1] - self.near[0]
+        self._limit = cv2.max(WOBBLES * cv2.blur(self._wobble, (3, 3)), TREMBLE * ranges)
+        self._limit = cv2.max(self._limit, DETAIL * cv2.mean(ranges)[0])
         # Extremes over a wide window need no detail, and cost a ninth at a third of the size.
         reach = square(max(round(SWAY * columns / 3), 1))
         lowest, highest = (np.ascontiguousarray(extreme[::3, ::3]) for extreme in self.near)
-        self.wide = cv2.erode(lowest, reach), cv2.dilate(highest, reach)
-        step = max(max(rows, columns) // 16, 1)
-        coarse = cv2.medianBlur(np.ascontiguousarray(self.mean[::step, ::step]), 5)
-        self.surroundings = coarse, step
-
-    def _is_strange(self, change: Array) -> bool:
-        """Whether the misfit is far above the noise, and drowns the background's own detail."""
-        # Blurred, since a new pattern of single pixels is no new view.
-        misfit = median(np.abs(cv2.blur(change, (3, 3))).ravel())
-        if misfit < STRANGE_NOISE * self._usual_noise:
-            return False
-        return misfit > STRANGE_DETAIL * median(np.abs(self.mean - _smooth(self.mean)).ravel())
-
-    def _upset(self, change: Array) -> bool:
-        noise = min(self._levels.noise, self._usual_noise)
-        changed = np.abs(change[::4, ::4]) > np.maximum(self._limit[::4, ::4], SIGMAS * noise)
-        before, self._changed_share = self._changed_share, np.count_nonzero(changed) / changed.size
-        noisy = self._levels.noise > UPSET_NOISE * self._last_noise
-        return noisy or bool(self._changed_share > before + UPSET_SHARE)
-
-    def _realigned(self, picture: Array, change: Array) -> Array:
-        """Move the background after a bumped camera, if that explains the change."""
-        seen = self.mean + change
-        # Signs of slopes, so that one hot body does not outvote the scenery.
-        before, after = (
-            np.sign(cv2.Laplacian(cv2.blur(plane, (3, 3)), -1, ksize=3))
-            for plane in (self.mean, seen)
-        )
-        (right, down), _ = cv2.phaseCorrelate(before, after)
-        if not LEAST_SHIFT <= math.hypot(right, down) <= MOST_SHIFT * min(picture.shape):
-            return change
-
-        def moved(plane: Array, beyond: Array) -> Array:
-            shift = np.array([[1, 0, right], [0, 1, down]])
-            size, mode = picture.shape[::-1], cv2.BORDER_TRANSPARENT
-            return cv2.warpAffine(plane, shift, size, beyond.copy(), cv2.INTER_LINEAR, mode)
-
-        mean = moved(self.mean, seen)
-        occupied = moved(self._occupied, np.zeros_like(self._occupied))
-        free: Array = moved(~self._occupied, np.zeros_like(occupied)) & ~self._occupied
-        if cv2.norm(seen, mean, cv2.NORM_L1, free) >= 0.9 * cv2.norm(change, cv2.NORM_L1, free):
-            return change
-        self.mean, self._occupied = mean, occupied
-        self._variance = moved(self._variance, np.zeros_like(mean))
-        self.former = moved(self.former, np.full_like(mean, np.nan))
-        self.bar = moved(self.bar, np.zeros_like(mean))
-        self.cover = moved(self.cover, np.zeros_like(mean))
-        return self._levels.change(picture, mean, occupied)
-
-    def _pattern(self, change: Array) -> Array:
-        """The column stripes and the shading that a flat-field correction changes."""
-        most = 2 * SIGMAS * self._levels.noise  # anything larger is a body
-        usable = ((np.abs(change) < most) & (self._occupied == 0)).astype(np.float32)
-        stripes = (change * usable).sum(0) / (usable.sum(0) + 1)
-        shading = _smooth((change - stripes) * usable) / (_smooth(usable) + 0.02)
-        return np.asarray(stripes + shading)
+        steps = cv2.erode(highest - lowest, np.ones((2, 2), np.uint8))  # less the dead pixels
+        self._wide = cv2.erode(lowest, reach), cv2.dilate(highest, reach), cv2.dilate(steps, reach)
+        step = max(min(rows, columns) // 12, 1)
+        coarse = np.ascontiguousarray(self.mean[step // 2 :: step, step // 2 :: step])
+        self._surroundings = cv2.resize(cv2.medianBlur(coarse, 5), (columns, rows))
+        low, middle, high = np.sort(coarse, axis=None)[coarse.size * np.arange(1, 4) // 4]
+        self.median_and_spread = float(middle), float(high - low)
+        self.landmarks = _sharpest(ranges)
 
 
-def _smooth(plane: Array) -> Array:
-    """Twice, because a single box inverts some ripples, which would then grow."""
-    window = (max(plane.shape) // 10 | 1,) * 2
-    return cv2.blur(cv2.blur(plane, window), window)
+def _sharpest(ranges: Array) -> Array:
+    """Flat indices of the sharpest cell in each block, for the sharper half of the blocks."""
+    side = max(min(ranges.shape) // LANDMARK_ROWS, 1)
+    down, across = (length // side for length in ranges.shape)
+    tiles = ranges[: down * side, : across * side].reshape(down, side, across, side)
+    blocks = tiles.swapaxes(1, 2).reshape(down * across, -1)
+    best = blocks.argmax(1)
+    chosen = np.argsort(blocks[np.arange(len(best)), best])[len(best) // 2 :]
+    corners = chosen // across * side * ranges.shape[1] + chosen % across * side
+    return np.asarray(corners + best[chosen] // side * ranges.shape[1] + best[chosen] % side)

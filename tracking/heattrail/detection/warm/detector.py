@@ -9,24 +9,35 @@ import numpy as np
 
 from heattrail.arrays import Array
 from heattrail.detection import LEAST_SCORE, Detection
-from heattrail.detection.warm import limits
+from heattrail.detection.warm import limits, shapes
+from heattrail.detection.warm.alignment import Alignment
 from heattrail.detection.warm.background import Background
-from heattrail.detection.warm.bodies import Body, gather
-from heattrail.detection.warm.ghosts import Vacancies
+from heattrail.detection.warm.evidence import Evidence, appearance
 from heattrail.detection.warm.grid import Grid, Polygon
-from heattrail.detection.warm.patches import Patch, Patches
+from heattrail.detection.warm.levels import Levels
+from heattrail.detection.warm.patches import Patches
 from heattrail.errors import InputError
 from heattrail.frame import Frame
 
 WARM_PART = 95  # the percentile that stands for a body's temperature: skin, and not one hot pixel
-BLUR_CELLS = 2  # how far a body's blur reaches beyond its patches
+LEARN_EVERY_S = 0.19  # learning costs as much as detecting, and the background is slow
+LIKELY = 0.3  # of the evidence for a track: its changes are not learned as the scene's wobble
+YOUNG_S = 3.0  # until then it learns twice as often, to forget those in the first picture
+LONGEST_STEP_S = 1.0  # nothing was seen during a longer gap, so it teaches no more
+BLUR_CELLS = 2  # how far a body's blur reaches beyond its cells
+LEAST_CELLS, STRONG = 2, 1.5  # a part has so many cells at so many times the limit
+MOST_PARTS = 500  # the strongest; bounds the time that a frame of rain can take
+LEAST_AREA_PX = 8.0  # a body of 4 px has 12; a point's blur has up to 6
+SPECK_WEIGHT = 0.2  # keeps anything smaller from starting a track
+GHOSTLY = 0.3  # a part that is more so is left out
 
 
 class WarmDetector:
     """Finds bodies that are warmer or colder than the background of one fixed camera.
 
     Sizes limit the longer side of a box, and temperatures the warmest part of a body. Nothing is
-    seen inside the polygons of `ignore`.
+    seen inside the polygons of `ignore`. A `sensitivity` of 1 halves the contrast and the size
+    that a body needs, and 0 doubles them.
     """
 
     labels: tuple[str, ...] = ()
@@ -35,12 +46,14 @@ class WarmDetector:
     def __init__(
         self,
         *,
+        sensitivity: float = 0.5,
         min_size_px: float | None = None,
         max_size_px: float | None = None,
         min_temp_c: float | None = None,
         max_temp_c: float | None = None,
         ignore: Iterable[Polygon] = (),
     ) -> None:
+        self._strictness = limits.strictness(sensitivity)
         self._sizes_px = limits.size_range(min_size_px, max_size_px)
         self._temps_c = limits.temperature_range(min_temp_c, max_temp_c)
         self._needs_temperatures = min_temp_c is not None or max_temp_c is not None
@@ -49,7 +62,7 @@ class WarmDetector:
         self._detections: list[Detection] = []
 
     def detect(self, frame: Frame) -> list[Detection]:
-        """The first frame, and the first of another size or type, only becomes the background."""
+        """The first frame of a view only becomes its background, unless the camera gives one."""
         if self._needs_temperatures and frame.calibration is None:
             raise InputError(
                 "min_temp_c and max_temp_c need temperatures, and this source gives none. "
@@ -57,27 +70,26 @@ class WarmDetector:
             )
         view = self._view
         if view is None or not view.continues_with(frame):
-            self._view, self._detections = _View(frame, self._ignore), []
-        elif view.advance(frame):
-            patches = view.search()
-            self._detections = [
-                Detection(view.grid.in_pixels(body.box), body.score)
-                for body in view.bodies
-                if patches
-                and body.score >= LEAST_SCORE
-                and self._allows(frame, view.grid, body, patches)
-            ]
+            empty = frame.background if view is None else None
+            view = self._view = _View(frame, empty, self._ignore, self._strictness)
+            self._detections = []
+        if view.advance(frame):
+            self._detections = []
+            if found := view.search():
+                bodies, scores = found
+                sides_px = bodies.boxes[:, 2:].max(1) * view.grid.cell_px
+                allowed = (sides_px >= self._sizes_px[0]) & (sides_px <= self._sizes_px[1])
+                self._detections = [
+                    Detection(view.grid.in_pixels(bodies.boxes[body]), float(scores[body]))
+                    for body in np.flatnonzero(allowed & (scores >= LEAST_SCORE))
+                    if not self._needs_temperatures
+                    or self._is_warm_enough(frame, view.grid, bodies.cells[bodies.owners == body])
+                ]
         return list(self._detections)
 
-    def _allows(self, frame: Frame, grid: Grid, body: Body, patches: Patches) -> bool:
-        size_px = max(body.box.w, body.box.h) * grid.cell_px
-        if not self._sizes_px[0] <= size_px <= self._sizes_px[1]:
-            return False
-        if not self._needs_temperatures:
-            return True
+    def _is_warm_enough(self, frame: Frame, grid: Grid, cells: Array) -> bool:
         middles = slice(grid.cell_px // 2, None, grid.cell_px)
-        own = np.divmod(patches.cells(body.patches), grid.shape[1])
-        pixels = frame.pixels[middles, middles][own][None]
+        pixels = frame.pixels[middles, middles][np.divmod(cells, grid.shape[1])][None]
         temps_c = Frame(pixels, calibration=frame.calibration).temperatures_c()
         temps_c = temps_c[np.isfinite(temps_c)]
         lowest_c, highest_c = self._temps_c
@@ -87,63 +99,89 @@ class WarmDetector:
 
 
 class _View:
-    """All that is known of one unbroken run of pictures."""
+    """All that is known of one scene. It outlasts gaps, and clocks that start again."""
 
-    def __init__(self, frame: Frame, ignore: list[Polygon]) -> None:
-        self.grid = Grid(frame)
-        self.bodies: list[Body] = []
+    def __init__(
+        self, frame: Frame, empty: Array | None, ignore: list[Polygon], strictness: float
+    ) -> None:
+        self.grid, self._strictness = Grid(frame), strictness
         self._watched = self.grid.outside(ignore)
-        self._time_s = frame.time_s
-        self._vacancies = Vacancies(self._watched.size, frame.time_s)
-        self._picture = self.grid.picture(frame)
-        self._unseen = np.isnan(self._picture)
+        self._picture = self.grid.picture(frame.pixels if empty is None else empty)
+        self._unseen: Array = np.isnan(self._picture)
         self._blank: Array | None = None  # no reading now; `_unseen` have never had one
         readings = self._picture[~self._unseen]
         self._picture[self._unseen] = np.median(readings) if readings.size else 0
-        self._background = Background(self._picture, frame.pixels.dtype, frame.time_s)
+        self._background = Background(self._picture, is_empty=empty is not None)
+        levels = Levels(self._picture, frame.pixels.dtype, self.grid.cell_px)
+        self._alignment = Alignment(self._background, levels)
+        self._evidence = Evidence()
+        self._held: Array = np.zeros(self.grid.shape, np.uint8)
+        self._changed = self._held
+        self._time_s = frame.time_s
+        self._step_s = self._unlearned_s = self._strange_s = 0.0
 
     def continues_with(self, frame: Frame) -> bool:
-        in_order = frame.time_s >= self._time_s
-        usable = not self._background.is_outdated(self._time_s) and not self._unseen.all()
-        return in_order and usable and self.grid.fits(frame)
+        usable = self._strange_s <= self._alignment.patience_s and not self._unseen.all()
+        return usable and self.grid.fits(frame)
 
     def advance(self, frame: Frame) -> bool:
         """False for a frozen picture, which would teach that nothing ever varies."""
-        picture = self.grid.picture(frame)
+        picture = self.grid.picture(frame.pixels)
         if frame.pixels.dtype == np.float32:
             self._blank = np.isnan(picture)
             np.copyto(picture, self._picture, where=self._blank)
         if cv2.norm(picture, self._picture, cv2.NORM_INF) == 0:
             return False
+        self._step_s = min(abs(frame.time_s - self._time_s), LONGEST_STEP_S)
         self._picture, self._time_s = picture, frame.time_s
         return True
 
-    def search(self) -> Patches | None:
-        """Find the bodies and learn from the rest. None if the picture is not of this view."""
-        background, time_s, watched = self._background, self._time_s, self._watched
-        if not (compared := background.compare(self._picture, time_s)):
+    def search(self) -> tuple[Patches, Array] | None:
+        """The bodies and their scores, or None in another view. Learns from the rest."""
+        background, watched = self._background, self._watched
+        change = self._alignment.compare(self._picture, self._held, self._changed)
+        if change is None:
+            self._strange_s += self._step_s
             return None
-        change, limit = compared
+        self._strange_s = 0.0
         if self._blank is not None:
-            background.replace(np.flatnonzero(self._unseen & ~self._blank), change)
+            background.absorb(np.flatnonzero(self._unseen & ~self._blank), change)
             self._unseen &= self._blank
-            watched = watched * ~self._blank
-        patches = Patches(change, limit, watched, background)
-        ghosts = [p for p in patches.found if p.is_ghost and not self._is_covered(p)]
-        solid = [p for p in patches.found if not p.is_ghost]
-        self.bodies = gather(solid, self.bodies, time_s, self.grid.shape[1], background.is_young)
-        held = [patch for body in self.bodies if body.proven for patch in body.patches]
-        occupied = patches.around(patches.cells(held), BLUR_CELLS)
-        vacated = self._vacancies.lasting(patches.cells(ghosts), time_s)
-        if vacated.size:
-            cleared = patches.around(vacated, BLUR_CELLS) > patches.around(patches.cells(solid), 1)
-            background.replace(np.flatnonzero(cleared), change)
-        background.learn(change, limit, occupied, time_s)
-        return patches
+            change[self._blank] = 0
+        size, limit = np.abs(change), background.limit(self._alignment.noise) * self._strictness
+        self._changed = shapes.changed_cells(size, limit) & watched
+        bodies = self._bodies(change, size, limit)
+        looks = appearance(bodies, change, limit, background)
+        self._evidence = self._evidence.then(bodies.boxes, looks, self._step_s, change.shape[1])
+        self._unlearned_s += self._step_s
+        proof, weight = self._evidence.proof[: bodies.count], self._evidence.weight[: bodies.count]
+        if self._unlearned_s >= LEARN_EVERY_S / (2 if background.age_s < YOUNG_S else 1):
+            self._held = bodies.only(proof >= 1).mask(BLUR_CELLS)
+            likely = bodies.only((weight >= LIKELY) & looks.is_solid).mask(BLUR_CELLS)
+            free = ~(self._held | likely)
+            background.learn(change, limit, self._changed, self._held, free, self._unlearned_s)
+            self._unlearned_s = 0.0
+        amounts = bodies.of(size)
+        areas_px = bodies.total(amounts) / bodies.peak(amounts) * self.grid.cell_px**2
+        is_speck = areas_px < LEAST_AREA_PX * self._strictness**2
+        weight = weight * np.where(is_speck, SPECK_WEIGHT, 1)
+        return bodies, 1 - 0.5**weight
 
-    def _is_covered(self, patch: Patch) -> bool:
-        """A cool coat in front of a lamp looks as if the lamp had left, but it will be back."""
-        return any(
-            body.proven and body.box.intersection(patch.box).area > 0.7 * patch.box.area
-            for body in self.bodies
-        )
+    def _bodies(self, change: Array, size: Array, limit: Array) -> Patches:
+        """From the patches that are strong enough, and are neither ghosts nor ground."""
+        background, parts = self._background, shapes.connected(self._changed)
+        strong = parts.total(parts.of(size) > STRONG * parts.of(limit))
+        chosen = strong >= LEAST_CELLS
+        chosen[np.argsort(-strong)[MOST_PARTS:]] = False
+        parts = parts.only(chosen)
+        if not parts.count:
+            return parts
+        is_ground = background.is_ground(parts, change, limit)
+        is_ghost = background.ghostliness(parts, change, self._changed) > GHOSTLY
+        if is_ground.any():
+            background.absorb(parts.only(is_ground).cells, change)
+        groups = shapes.joined(parts.only(~is_ground & ~is_ghost), size)
+        bodies = shapes.parted(groups)
+        if bodies is groups:
+            return bodies
+        return bodies.only(background.ghostliness(bodies, change, self._changed) <= GHOSTLY)

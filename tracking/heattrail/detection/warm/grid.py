@@ -13,7 +13,8 @@ from heattrail.errors import InputError
 from heattrail.frame import Frame
 from heattrail.geometry import Box
 
-MOST_CELLS = 115_000  # 384×288 stays whole, and 640×512 is halved; binning also lowers the noise
+WHOLE_PIXELS = 115_000  # 384×288 stays whole; binning costs a quarter, and lowers the noise
+MOST_CELLS = 330_000  # 1280×1024 is only halved, so that a body of 4 px still covers four cells
 LEAST_SIDE = 8  # cells; fewer leave no background around a body
 LARGEST_READING = 1e8  # a larger float is a mark for no reading, and its powers would overflow
 
@@ -23,7 +24,8 @@ Polygon = Sequence[tuple[float, float]]
 class Grid:
     def __init__(self, frame: Frame) -> None:
         self._format = frame.pixels.shape, frame.pixels.dtype
-        self.cell_px = math.ceil(math.sqrt(frame.width * frame.height / MOST_CELLS))
+        pixels = frame.width * frame.height
+        self.cell_px = max(math.ceil(math.sqrt(pixels / MOST_CELLS)), 1 + (pixels > WHOLE_PIXELS))
         self.shape = frame.height // self.cell_px, frame.width // self.cell_px
         if min(self.shape) < LEAST_SIDE:
             raise InputError(
@@ -34,12 +36,12 @@ class Grid:
     def fits(self, frame: Frame) -> bool:
         return self._format == (frame.pixels.shape, frame.pixels.dtype)
 
-    def picture(self, frame: Frame) -> Array:
+    def picture(self, pixels: Array) -> Array:
         """A new float32 picture, in the frame's own units. NaN marks a cell without a reading."""
         rows, columns = self.shape
-        pixels = frame.pixels[: rows * self.cell_px, : columns * self.cell_px]
+        pixels = pixels[: rows * self.cell_px, : columns * self.cell_px]
         pixels = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
-        if frame.is_color:
+        if pixels.ndim == 3:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
         if pixels.dtype == np.float32:
             return np.where(np.abs(pixels) < LARGEST_READING, pixels, np.float32("nan"))
@@ -53,8 +55,8 @@ class Grid:
             cv2.fillPoly(mask, [corners], 0)
         return mask
 
-    def in_pixels(self, box: Box) -> Box:
-        return Box(*(float(value * self.cell_px) for value in box))
+    def in_pixels(self, box: Array) -> Box:
+        return Box(*(box * self.cell_px).tolist())
 
 
 def square(reach: int) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -11,11 +12,12 @@ from heattrail.arrays import Array
 
 SAMPLES = 1500  # enough for the noise to within 5%
 MAD_TO_SIGMA = 1.4826
-RAW_GAINS = 0.8, 1.25  # a correction bends raw counts by a few percent
-STRETCHED_GAINS = 0.05, 20.0
+RAW_GAINS = 0.8, 1.25  # a flat-field correction bends raw counts by a few percent
+STRETCHED_GAINS = 0.2, 20.0
 BANDS = 16  # of grey, each with its own offset, as equalisation is no straight line
 LEAST_BAND_SAMPLES = 8
-STRETCHED_NOISE = 0.8  # grey levels; a video codec hides the noise, and then moves in steps
+MOST_BEND = 30  # grey levels; a sample further from the line is a body, or where one was
+STRETCHED_NOISE = 0.6  # grey levels; a video codec hides the noise, and then moves in steps
 COUNT_NOISE = 0.5
 FLOAT_NOISE = 1e-3  # of the background's σ, for pictures that have no noise at all
 TINY = 1e-12  # keeps squares within float32
@@ -26,44 +28,60 @@ def median(values: Array) -> float:
     return float(np.partition(values, len(values) // 2)[len(values) // 2])
 
 
-class Levels:
-    """`gain` and `noise` belong to the last picture. `noise` is a σ in the background's units."""
+@dataclass(frozen=True, slots=True, eq=False)
+class ToneCurve:
+    """From the background's levels to a picture's."""
 
-    def __init__(self, first: Array, pixel_type: np.dtype[np.generic]) -> None:
-        self._stretched = pixel_type == np.uint8
-        self._least_noise = STRETCHED_NOISE if self._stretched else COUNT_NOISE
+    gain: float
+    offset: float
+    bend: Array | None = None  # added to the line, by grey level
+
+    def __call__(self, plane: Array) -> Array:
+        mapped: Array = cv2.addWeighted(plane, self.gain, plane, 0, self.offset)
+        if self.bend is not None:
+            mapped += cv2.LUT(cv2.convertScaleAbs(plane), self.bend)
+        return mapped
+
+
+class Levels:
+    """`curve` and `noise`, which is a σ, belong to the last picture."""
+
+    def __init__(self, first: Array, pixel_type: np.dtype[np.generic], cell_px: int) -> None:
+        self.is_stretched = pixel_type == np.uint8
+        self._least_noise = (
+            STRETCHED_NOISE / math.sqrt(cell_px) if self.is_stretched else COUNT_NOISE
+        )
         if pixel_type == np.float32:
             self._least_noise = max(FLOAT_NOISE * float(first.std()), TINY)
         # Steps of the golden ratio spread evenly, and line up with no row or column.
         spread = np.arange(SAMPLES) * (math.sqrt(5) - 1) / 2 % 1
-        self._samples = np.unique((spread * first.size).astype(np.intp))
-        self.gain, self._offset, self.noise = 1.0, 0.0, self._least_noise
+        self.samples = np.unique((spread * first.size).astype(np.intp))
+        self.curve, self.noise = ToneCurve(1.0, 0.0), self._least_noise
 
     def change(self, picture: Array, background: Array, occupied: Array) -> Array:
-        """What is left of picture − background after the best fit, in the background's units."""
-        samples = self._samples[occupied.take(self._samples) == 0]
-        if len(samples) < len(self._samples) / 10:
-            samples = self._samples
+        """What is left of picture − background after the best fit, outside the `occupied` mask."""
+        samples = self.samples[occupied.take(self.samples) == 0]
+        if len(samples) < len(self.samples) / 10:
+            samples = self.samples
         known, seen = background.take(samples), picture.take(samples)
-        if self._stretched and (unclipped := (seen > 0) & (seen < 255)).mean() > 0.1:
+        if self.is_stretched and (unclipped := (seen > 0) & (seen < 255)).mean() > 0.1:
             samples, known, seen = samples[unclipped], known[unclipped], seen[unclipped]
-        self._fit(known, seen)
-        expected = background * self.gain + self._offset
-        if self._stretched:
-            bend = _bend(known, seen - expected.take(samples))
-            expected += cv2.LUT(cv2.convertScaleAbs(background), bend)
+        gain, offset = self._line(known, seen)
+        bend = _bend(known, seen - gain * known - offset) if self.is_stretched else None
+        self.curve = ToneCurve(gain, offset, bend)
+        expected = self.curve(background)
+        if self.is_stretched:
             np.clip(expected, 0, 255, out=expected)
         change: Array = np.subtract(picture, expected, out=expected)
-        change *= 1 / self.gain
-        measured = MAD_TO_SIGMA * median(np.abs(change.take(samples)))
-        self.noise = max(measured, self._least_noise / self.gain)
+        self.noise = max(MAD_TO_SIGMA * median(np.abs(change.take(samples))), self._least_noise)
         return change
 
-    def _fit(self, known: Array, seen: Array) -> None:
-        """A straight line, refitted to the samples that lie near it."""
-        lowest, highest = STRETCHED_GAINS if self._stretched else RAW_GAINS
+    def _line(self, known: Array, seen: Array) -> tuple[float, float]:
+        """The gain and offset of a straight line, refitted to the samples that lie near it."""
+        lowest, highest = STRETCHED_GAINS if self.is_stretched else RAW_GAINS
+        gain = 1.0
         for _ in range(5):
-            error = seen - self.gain * known
+            error = seen - gain * known
             error = np.abs(error - median(error))
             sigma = max(MAD_TO_SIGMA * median(error), self._least_noise)
             near = error <= 3 * sigma
@@ -71,24 +89,25 @@ class Levels:
             mean_x, mean_y = float(x.sum()) / len(x), float(y.sum()) / len(y)
             x, y = x - mean_x, y - mean_y
             # A scene with no more contrast than noise says nothing of the gain, which stays at 1.
-            prior = len(x) * min(sigma, 2 * self.noise * self.gain) ** 2
-            gain = min(max((float(x @ y) + prior) / (float(x @ x) + prior), lowest), highest)
-            settled = abs(gain / self.gain - 1) < 0.003
-            self.gain, self._offset = gain, mean_y - gain * mean_x
-            if settled:
+            prior = len(x) * min(sigma, 2 * self.noise) ** 2
+            slope = (float(x @ y) + prior) / (float(x @ x) + prior)
+            before, gain = gain, min(max(slope, lowest), highest)
+            if abs(gain / before - 1) < 0.01:
                 break
+        return gain, mean_y - gain * mean_x
 
 
-def _bend(known: Array, error: Array) -> Array:
+def _bend(known: Array, error: Array) -> Array | None:
     """A float32 table of the median `error` at each grey level of the background."""
+    near = np.abs(error) < MOST_BEND
+    known, error = known[near], error[near]
     bands = (known.clip(0, 255) * (BANDS / 256)).astype(np.uint8)
     counts = np.bincount(bands)
     full = counts >= LEAST_BAND_SAMPLES
     if not full.any():
-        return np.zeros(256, np.float32)
+        return None
     middles = (np.cumsum(counts) - (counts + 1) // 2)[full]
     # One sort serves all bands, once they are set further apart than any error.
-    apart = bands * 1e5
-    errors = np.sort(apart + error)[middles] - np.flatnonzero(full) * 1e5
+    errors = np.sort(bands * 1e3 + error)[middles] - np.flatnonzero(full) * 1e3
     greys = np.sort(known)[middles]
     return np.asarray(np.interp(np.arange(256), greys, errors), np.float32)

@@ -15,6 +15,13 @@ from heattrail.radiometry import ZERO_C_IN_K
 FARTHEST_PX = 100_000  # beyond any picture, and within what OpenCV can draw
 
 
+def strictness(sensitivity: float) -> float:
+    """The factor on the thresholds."""
+    if not (_is_number(sensitivity) and 0 <= sensitivity <= 1):
+        raise InputError(f"sensitivity is {sensitivity!r}. Give a number from 0 to 1.")
+    return float(2 ** (1 - 2 * sensitivity))
+
+
 def size_range(lowest: float | None, highest: float | None) -> tuple[float, float]:
     return _range("size_px", lowest, highest, 0.0)
 
@@ -41,10 +48,13 @@ def _range(
     name: str, lowest: float | None, highest: float | None, least: float
 ) -> tuple[float, float]:
     for end, value in ("min", lowest), ("max", highest):
-        is_number = isinstance(value, Real) and not isinstance(value, bool)
-        if value is not None and not (is_number and least <= value < math.inf):
+        if value is not None and not (_is_number(value) and least <= value < math.inf):
             raise InputError(f"{end}_{name} is {value!r}. Give a number from {least:g} up.")
     low, high = -math.inf if lowest is None else lowest, math.inf if highest is None else highest
     if low > high:
         raise InputError(f"min_{name} is {low:g}, above max_{name} of {high:g}. Swap them.")
     return low, high
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
