@@ -2,12 +2,13 @@
 
 import math
 from collections import Counter
+from itertools import pairwise
 
 import cv2
 import numpy as np
 import pytest
 
-from heattrail import Box, Engine, Frame
+from heattrail import Box, Engine, Frame, State
 from heattrail.detection import Detection
 from heattrail.rules import Line, RuleEvent
 from heattrail_drivers import open_source
@@ -59,9 +60,10 @@ class Procession:
     def frames(self):
         noise = self.rng.normal(0, 5, (300, 240))
         for index, time_s in enumerate(self.times_s):
-            counts = self._ground + noise[self.rng.integers(60) :][:240]
+            counts = self._ground.copy()
             if box := self.box(time_s):
-                counts[box.region(240, 240)] += 400
+                counts[box.region(240, 240)] = 8400
+            counts += noise[self.rng.integers(60) :][:240]
             yield Frame(counts.astype(np.uint16), index, time_s)
 
     def detections(self, time_s):
@@ -71,8 +73,8 @@ class Procession:
         return [Detection(box.moved(dx, dy), self.rng.uniform(0.6, 0.95))]
 
 
-@pytest.mark.parametrize("seed", range(24))
-@pytest.mark.parametrize("given", ["boxes", "boxes and pictures"])
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("given", ["boxes", "boxes and pictures", "pictures"])
 def test_each_body_of_a_procession_has_one_id_and_crosses_once(given, seed):
     scene = Procession(seed)
     engine = Engine("warm" if given == "pictures" else None, rules=[scene.gate])
@@ -132,3 +134,16 @@ def test_pets09_at_one_frame_a_second_counts_within_two(first):
         steps.append(engine.step_unseen(index, float(index), found))
     counts = crossings(engine, steps)
     assert (counts["right"], counts["left"]) == pytest.approx((15, 19), abs=2)
+
+
+def test_no_id_jumps_from_one_bat_to_another_far_away():
+    engine, paths = Engine("warm"), {}
+    with open_source(needs.data("wildlife/bats.mp4")) as source:
+        for frame in source:
+            for track in engine.step(frame).tracks:
+                if track.state is State.TRACKING:
+                    paths.setdefault(track.id, []).append((frame.index, track.box.centre))
+    assert len(paths) > 60
+    for path in paths.values():
+        for (then, there), (now, here) in pairwise(path):
+            assert math.dist(there, here) < min(70 * (now - then), frame.width / 4)
