@@ -22,7 +22,7 @@ sys.path.insert(0, str(REPOSITORY / "tests"))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As Markdown, ready for docs/performance.md."""
+    """As Markdown, ready for docs/validation.md."""
     for row in chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print()
