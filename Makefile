@@ -24,7 +24,8 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev .venv-bench/installed
 	$(BENCH_BIN)/python bench/seeded.py
 	$(BENCH_BIN)/python bench/association.py
-	$(BIN)/python bench/warm.py
+	$(BENCH_BIN)/python bench/thermal.py
+	$(BENCH_BIN)/python bench/warm.py
 	$(BIN)/python bench/recordings.py
 	$(BIN)/python bench/service.py
 	$(BIN)/python bench/events.py

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from heattrail.association import Associator
 from heattrail.detection import Detector
 from heattrail.detection.network import open_model, open_network
 from heattrail.detection.thermal import ThermalDetector
@@ -50,7 +49,3 @@ def open_detector(
     if name == "thermal":
         return ThermalDetector(open_model(model, threads), classes, every_frame)
     return open_network(name, model, classes=classes, threads=threads)
-
-
-def association_for(detector: str | None, rule: str | None = None) -> Associator:
-    return Associator(rule or "default", blobs=detector == "warm")
