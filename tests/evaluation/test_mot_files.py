@@ -66,6 +66,13 @@ def test_a_class_of_two_words_between_tabs(write):
     assert read_detections(write("1\t-1\t5\t5\t9\t9\t0.9\twild boar"))[0][0].label == "wild boar"
 
 
+def test_a_class_has_plain_spaces_and_nothing_unseen(write):
+    row = "1,-1,5,5,9,9,0.9,wild\N{NO-BREAK SPACE}boar"
+    assert read_detections(write(row))[0][0].label == "wild boar"
+    with pytest.raises(InputError, match="control character"):
+        read_detections(write(row + "\0"))
+
+
 @pytest.mark.parametrize(("name", "form"), [("xyxy", "two corners"), ("fractions", "fractions")])
 def test_boxes_in_another_form_are_named(name, form):
     with pytest.raises(InputError, match=form):

@@ -72,6 +72,7 @@ def test_the_validation_split_stays_apart_and_a_bare_picture_is_background(tmp_p
         ({"data.yaml": "train: .\n"}, "does not name its classes"),
         ({"data.yaml": "names: [a, b]\ntrain: absent\n"}, "'absent', which does not exist"),
         ({"data.yaml": "names: [a, b"}, "is not YAML"),
+        ({"data.yaml": 'names: [a, "b\\0"]'}, "control character"),
     ],
 )
 def test_a_fault_is_named(tmp_path, changes, message):

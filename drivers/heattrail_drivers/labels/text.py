@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 from heattrail import InputError
@@ -11,6 +12,14 @@ LARGEST_FILE_BYTES = 2**29  # COCO's own training labels take 450 MiB
 
 def fault(path: Path, line: int, cause: str) -> InputError:
     return InputError(f"{path}, line {line}: {cause}")
+
+
+def class_name(text: str, path: Path) -> str:
+    """With plain spaces, so that it equals the name that a user types into a rule."""
+    name = " ".join(text.split())
+    if re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", name):
+        raise InputError(f"{path}: the class {name[:40]!r} holds a control character. Remove it.")
+    return name
 
 
 def read_text(path: Path) -> str:

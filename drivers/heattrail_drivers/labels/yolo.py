@@ -13,7 +13,7 @@ from heattrail.evaluation.detection import LabelledBox
 from heattrail_drivers import open_source
 from heattrail_drivers.labels.coco import LabelledPicture, PictureSet
 from heattrail_drivers.labels.rows import Row
-from heattrail_drivers.labels.text import read_text
+from heattrail_drivers.labels.text import class_name, read_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".fff")
@@ -57,11 +57,10 @@ def _read_yaml(path: Path) -> dict[str, Any]:
 def _stated_names(names: object, path: Path) -> dict[str, str]:
     if isinstance(names, list):
         names = {str(number): name for number, name in enumerate(names)}
-    if not isinstance(names, dict) or not all(
-        isinstance(name, str) and name.strip() and name.isprintable() for name in names.values()
-    ):
+    names = names if isinstance(names, dict) else {}
+    if not names or not all(isinstance(name, str) and name.strip() for name in names.values()):
         raise InputError(f"{path} does not name its classes. Add a line such as `names: [person]`.")
-    return {number: name.strip() for number, name in names.items()}
+    return {number: class_name(name, path) for number, name in names.items()}
 
 
 def _listed_names(folder: Path) -> dict[str, str]:

@@ -14,6 +14,7 @@ from heattrail.detection import Detection
 from heattrail_drivers.labels.mot.layout import class_names
 from heattrail_drivers.labels.mot.table import Table, read_table
 from heattrail_drivers.labels.rows import NUMBER
+from heattrail_drivers.labels.text import class_name
 
 _log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def _labels(table: Table) -> list[str | None]:
     is_unused = not table.header and len(numbers) == len(cells) and not any(numbers.values())
     if is_unused or any(n % 1 or n < _NO_CLASS for n in numbers.values()):
         return [None] * len(table.class_cells)
-    labels: dict[str, str | None] = {cell: cell for cell in cells}
+    labels: dict[str, str | None] = {cell: class_name(cell, table.path) for cell in cells}
     first = 0 if 0 in numbers.values() else 1  # YOLO counts classes from 0, and CVAT from 1
     for cell, number in numbers.items():
         is_named = 0 <= number - first < len(names)

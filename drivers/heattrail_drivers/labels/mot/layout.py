@@ -7,7 +7,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from heattrail import InputError
-from heattrail_drivers.labels.text import read_text
+from heattrail_drivers.labels.text import class_name, read_text
 
 _RECORDINGS = (
     ".avi",
@@ -42,7 +42,7 @@ def class_names(path: Path) -> list[str]:
     found = entry(path.parent, "labels.txt")
     if found is None or found.resolve() == path.resolve():
         return []
-    return [name.strip() for name in read_text(found).strip().splitlines()]
+    return [class_name(name, found) for name in read_text(found).strip().splitlines()]
 
 
 def sequence_folders(path: Path) -> list[Path]:
