@@ -49,8 +49,8 @@ class InlineWorker:
         self.feed, rig.process = ScriptedFeed(), self
         if config.paused:
             self.feed.status = Status("paused")
-        detector = load_detector(config.detector)
-        self.worker = Worker(config, self.feed, detector, self._send, None, lambda: rig.now_s)
+        self.detector = load_detector(config.detector)
+        self.worker = Worker(config, self.feed, self.detector, self._send, None, lambda: rig.now_s)
 
     def _send(self, message):
         message = protocol.FROM_WORKER.decode(body(message))

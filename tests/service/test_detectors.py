@@ -63,7 +63,7 @@ def test_a_bad_detector_is_refused_and_changes_nothing(with_model):
 
 def test_the_command_line_may_name_any_model(tmp_path, walk_tiff):
     model = write_blob_model(tmp_path / "blob.onnx")
-    with Service(
-        tmp_path, "--source", walk_tiff, "--detector", "onnx", "--model", model
-    ) as service:
+    options = ["--detector", "onnx", "--model", model, "--min-score", "0.3"]
+    with Service(tmp_path, "--source", walk_tiff, *options) as service:
+        assert service.stream("walk")["min_score"] == 0.3
         assert wait_for(lambda: service.tracks("walk"))[0]["label"] == "person"

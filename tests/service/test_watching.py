@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import random
+from concurrent.futures import Future
 from dataclasses import replace
 
 import pytest
@@ -11,6 +12,7 @@ from heattrail import Frame, InputError
 from heattrail_service.api.models import StreamModel
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.protocol import ChangePlayback, Conflict
+from heattrail_service.worker import detection
 from support.discs import CENTIKELVIN, disc_celsius, disc_frame, to_counts
 
 from .rig import CAMERA, FPS
@@ -169,6 +171,33 @@ async def test_a_zone_without_a_detector_and_a_rule_without_delivery_say_so(rig,
     assert "detector" in rig.rule("yard")["problem"]
     monkeypatch.setattr(rig.hub, "delivery_problem", lambda: "The broker is away.")
     assert rig.rule("motor")["problem"] == "The broker is away."
+
+
+async def test_lines_and_zones_do_not_watch_while_their_network_hangs(rig, monkeypatch):
+    looks = []
+    monkeypatch.setattr(detection, "NETWORKS", ["warm"])
+    monkeypatch.setattr(detection, "in_background", lambda *_, **__: looks.append(1) or Future())
+    rig.start(detector="warm", rules=[GATE, YARD, MOTOR])
+    rig.hub.listeners.append(lambda m, _: m["type"] == "tracks" and rig.stream.pace.published(m))
+    for _ in range(11):
+        rig.play(1, motor)
+        await rig.hub.flush()
+    gate, yard, heat = rig.stream.describe_rules()
+    assert ("too slow" in gate["problem"], yard["occupancy"], heat["problem"]) == (True, None, None)
+    assert list(rig.stream.health()) == [
+        f"Stream cam: gate, yard are not watching. {yard['problem']}"
+    ]
+    rig.process.worker._switch_detector(rig.process.detector)
+    rig.play(1, motor)
+    assert len(looks) == 2
+
+
+async def test_a_zone_behind_a_cover_does_not_read_as_empty(rig):
+    rig.start(detector="warm", rules=[YARD])
+    rig.play(2, empty)
+    assert rig.rule("yard")["occupancy"] == 0
+    rig.play(8, cover)
+    assert rig.rule("yard")["occupancy"] is None
 
 
 async def test_gaps_do_not_hold_off_an_alarm_and_a_cover_does_not_clear_it(rig):

@@ -18,14 +18,14 @@ def stream_problem(status: Status, *, is_blind: bool) -> str | None:
 
 
 def rule_problem(
-    rule: RuleSpec, of_fit: str | None, of_stream: str | None, report: RuleReport | None
+    rule: RuleSpec, of_source: str | None, of_detector: str | None, report: RuleReport | None
 ) -> str | None:
     """The most lasting cause comes first. `report` is the worker's, as of its last frame."""
-    if problem := of_fit or of_stream or (report and report.problem):
+    if problem := of_source or (report and report.problem):
         return problem
     if report is None or (rule.kind == "temperature" and report.temp_c is None):
         return "The rule has had no frame yet."
-    return None
+    return None if rule.kind == "temperature" else of_detector
 
 
 def health_lines(

@@ -6,7 +6,6 @@ import bisect
 import itertools
 import logging
 import time
-from collections.abc import Iterator
 from datetime import datetime
 
 from heattrail_service.formats.messages import Json
@@ -17,6 +16,11 @@ DELAY_BOUNDS_S = (0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5)
 WINDOW_S = 5.0
 BEHIND_SHARE, RECOVERED_SHARE = 0.1, 0.02  # of the frames in a window that were dropped
 LEAST_DETECTED_FPS = 1.0  # at less, a walker can pass before it has a track
+BEHIND = "Frames are being dropped. Lighten the load, or check the camera's link."
+SLOW_DETECTOR = (
+    "The detector is too slow: it looks at under one frame a second. "
+    "Lighten the load, or choose a faster one."
+)
 
 
 class Pace:
@@ -24,19 +28,15 @@ class Pace:
         self._id = stream_id
         self.frames = self.dropped_frames = self.detector_runs = 0
         self.fps = self.detected_fps = self.delay_sum_s = 0.0
-        self._is_behind = self._is_detector_slow = False
+        self._is_behind = False
+        self.detector_problem: str | None = None
         self._delays = [0] * (len(DELAY_BOUNDS_S) + 1)
         self._last_frame: int | None = None
         self._window_s, self._counts_before, self._has_detected_throughout = 0.0, (0, 0, 0), False
 
-    def problems(self) -> Iterator[str]:
-        if self._is_behind:
-            yield "Frames are being dropped. Lighten the load, or check the camera's link."
-        if self._is_detector_slow:
-            yield (
-                f"The detector is too slow: it looks at {self.detected_fps:.1f} frames a second. "
-                "Lighten the load, or choose a faster one."
-            )
+    @property
+    def problem(self) -> str | None:
+        return BEHIND if self._is_behind else None
 
     def published(self, state: Json) -> None:
         if state["frame"] != self._last_frame and not state["stale"]:
@@ -59,9 +59,10 @@ class Pace:
         tracked, lost, runs = (n - b for n, b in zip(counts, self._counts_before, strict=True))
         self.fps, self.detected_fps = tracked / self._window_s, runs / self._window_s
         is_slow = self.detected_fps < min(LEAST_DETECTED_FPS, self.fps / 2)
-        self._is_detector_slow = is_slow and self._has_detected_throughout
+        self.detector_problem = SLOW_DETECTOR if is_slow and self._has_detected_throughout else None
+        is_starting = not self._counts_before[0]  # frames piled up while the worker was loading
         self._window_s, self._counts_before, self._has_detected_throughout = 0, counts, is_detecting
-        share = 0 if is_hurried else lost / max(tracked + lost, 1)
+        share = 0 if is_hurried or is_starting else lost / max(tracked + lost, 1)
         if share > BEHIND_SHARE and not self._is_behind:
             self._is_behind = True
             log.warning("%s is dropping %.0f%% of its frames.", self._id, 100 * share)

@@ -59,6 +59,12 @@ class Stream:
     def problem(self) -> str | None:
         return health.stream_problem(self.life.status, is_blind=self.publisher.checkpoint.blind)
 
+    @property
+    def _fault(self) -> str | None:
+        """Why the tracks cannot be trusted. A recording that rests keeps its own."""
+        rests = self.life.status.state in health.AT_REST and not self.is_live
+        return None if rests else self.problem or self.pace.detector_problem
+
     def describe(self) -> Json:
         status, publisher = self.life.status, self.publisher
         facts = ("width", "height", "pixel_aspect", "radiometric", "camera", "note")
@@ -85,17 +91,13 @@ class Stream:
         }
 
     def describe_rules(self) -> list[Json]:
-        described, problems, alarms_on = (
-            [],
-            self._rule_problems(),
-            self.publisher.checkpoint.alarms_on,
-        )
+        described, problems = [], self._rule_problems()
         for rule in self.spec.rules:
             report = self._rule_reports.get(rule.name) or protocol.RuleReport()
             state = {
                 "problem": problems[rule.name] or self._hub.delivery_problem(),
-                "occupancy": report.occupancy if rule.kind == "zone" else None,
-                "alarm_on": rule.name in alarms_on,
+                "occupancy": report.occupancy if rule.kind == "zone" and not self._fault else None,
+                "alarm_on": rule.name in self.publisher.checkpoint.alarms_on,
                 "temp_c": None if problems[rule.name] else report.temp_c,
                 "saturated": report.saturated and not problems[rule.name],
                 "counts": self.publisher.counts(rule),
@@ -104,11 +106,8 @@ class Stream:
         return described
 
     def health(self) -> Iterator[str]:
-        """A recording that rests is no fault, unless rules depend on it."""
-        rests = self.life.status.state in health.AT_REST and not self.is_live
-        fault = None if rests else self.problem
-        yield from health.health_lines(self.spec.id, fault, self._rule_problems())
-        for problem in (*self.pace.problems(), self.recording and self.recording.error):
+        yield from health.health_lines(self.spec.id, self._fault, self._rule_problems())
+        for problem in (self.pace.problem, self.recording and self.recording.error):
             if problem:
                 yield f"Stream {self.spec.id}: {problem}"
 
@@ -202,10 +201,11 @@ class Stream:
 
     def _rule_problems(self) -> dict[str, str | None]:
         """But for that of delivery, which is the whole service's."""
-        of_stream, reports = self.problem, self._rule_reports
+        of_stream, of_detector = self.problem, self.pace.detector_problem
+        of_fit, reports = self._fit_problems, self._rule_reports
         return {
             rule.name: health.rule_problem(
-                rule, self._fit_problems.get(rule.name), of_stream, reports.get(rule.name)
+                rule, of_fit.get(rule.name) or of_stream, of_detector, reports.get(rule.name)
             )
             for rule in self.spec.rules
         }

@@ -64,11 +64,12 @@ class DetectorRunner:
         self.runs = runs  # how many frames a detector has looked at
         self.error: str | None = None  # of the network's last run
         self._loaded: LoadedDetector
-        self._is_busy = False
+        self._running: Future[Sequence[Detection] | None] | None = None
         self._awaited: Frame | None = None  # the frame whose result is still wanted
 
     def switch(self, loaded: LoadedDetector) -> None:
-        self._loaded, self.error = loaded, None
+        """The new one does not wait for a network that may never answer."""
+        self._loaded, self.error, self._running = loaded, None, None
         loaded.attach(self._engine, late=loaded.is_network)
         self.forget()
 
@@ -81,14 +82,15 @@ class DetectorRunner:
             return
         if not self._loaded.is_network:
             self.runs += 1
-        elif not self._is_busy:
-            self._is_busy, self._awaited = True, frame
-            result: Future[Sequence[Detection] | None]
-            result = in_background(partial(detector.detect, frame), yields=True)
+        elif self._running is None:
+            self._awaited = frame
+            self._running = result = in_background(partial(detector.detect, frame), yields=True)
             result.add_done_callback(lambda _: self._post(partial(self._apply, result)))
 
     def _apply(self, result: Future[Sequence[Detection] | None]) -> None:
-        self._is_busy = False
+        if result is not self._running:
+            return
+        self._running = None
         if self._awaited is None:
             return
         try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from heattrail import InputError
-from heattrail_tools.cli.detector_options import parsed, with_detector_options
+from heattrail_tools.cli.detector_options import MinScoreOption, parsed, with_detector_options
 from heattrail_tools.cli.options import Command, Given, option_group, with_source_options
 
 if TYPE_CHECKING:
@@ -76,11 +76,14 @@ def _command(title: str, streams: list[Given]) -> Command:
     def run(
         config: ConfigArgument = None,
         check: CheckOption = False,
+        min_score: MinScoreOption = None,
         *,
         options: Given,
         detector_options: Given,
         source_options: Given,
     ) -> None:
+        if min_score is not None:
+            detector_options["min_score"] = min_score
         settings = _settings(config, options, source_options | parsed(detector_options), streams)
         _check(settings) if check else _serve(settings)
 
