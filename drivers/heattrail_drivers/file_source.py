@@ -22,6 +22,8 @@ from heattrail_drivers.source import Shot, Source, SourceInfo
 
 _DEPTHS = {1: "8-bit", 2: "16-bit", 4: "float"}
 
+MOST_STRETCH = 8.0  # a damaged file may state any pixel aspect, and pictures are drawn to it
+
 
 class FileSource(Source):
     def __init__(self, location: Location, options: SourceOptions) -> None:
@@ -53,7 +55,7 @@ class FileSource(Source):
             note=first.note or self._calibrator.note,
             fps_is_assumed=options.fps is None and not reader.states_times(),
             range_c=self._calibrator.range_c,
-            pixel_aspect=reader.pixel_aspect,
+            pixel_aspect=min(max(reader.pixel_aspect, 1 / MOST_STRETCH), MOST_STRETCH),
         )
 
     def shots(self, start: int = 0) -> Iterator[Shot]:

@@ -1,7 +1,13 @@
+import io
 import socket
+from dataclasses import replace
 
+import av
+import pytest
 from playwright.sync_api import expect
 
+from heattrail_drivers.recorder import Recorder
+from support.discs import disc_frame
 from support.piped import piped_camera
 from support.service import Service, wait_for
 
@@ -76,3 +82,21 @@ def test_a_finished_recording_is_named(page, service):
     (file,) = service.media.glob("walk-*.tiff")
     expect(page.locator("#notice")).to_contain_text(f"{file.name} in the media folder has")
     expect(page.locator("#notice")).to_have_attribute("data-tone", "good")
+
+
+def test_a_tile_and_an_events_evidence_have_the_shape_that_players_show(page, service):
+    with Recorder(service.media / "wide.tiff", pixel_aspect=2) as recorder:
+        for index in range(20):
+            frame = disc_frame([(40, 40, 95, 8)], index, size=(80, 120))
+            recorder.add(replace(frame, index=index, time_s=index / 10))
+    hot = {"kind": "temperature", "above_c": 60, "points": [[0, 0], [80, 0], [80, 120], [0, 120]]}
+    service.add("wide", "wide.tiff", paused=False, rules=[{"name": "hot", **hot}])
+    page.goto(service.url)
+    tile = page.locator("a.tile[href$=wide] canvas[data-frame]")
+    assert tile.evaluate("canvas => canvas.width / canvas.height") == pytest.approx(4 / 3)
+    (alarm,) = wait_for(lambda: service.call("GET", "/alarms"))
+    for name in ("snapshot.jpg", "clip.mp4"):
+        content = service.api.get(f"/events/{alarm['event_id']}/{name}").content
+        with av.open(io.BytesIO(content)) as evidence:
+            picture = next(evidence.decode(video=0))
+        assert picture.width / picture.height == pytest.approx(4 / 3)

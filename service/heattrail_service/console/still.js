@@ -67,12 +67,13 @@ export class Still {
 
   #draw(bitmap, frame) {
     const canvas = this.#canvas;
-    if (canvas.width !== bitmap.width || canvas.height !== bitmap.height) {
-      Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
-    }
-    canvas.getContext("2d").drawImage(bitmap, 0, 0);
-    canvas.dataset.frame = frame;
     const { width, height, pixel_aspect: stretch } = state.streams.get(this.#id) ?? bitmap;
+    const shownWidth = Math.round((stretch ?? 1) * bitmap.width);
+    if (canvas.width !== shownWidth || canvas.height !== bitmap.height) {
+      Object.assign(canvas, { width: shownWidth, height: bitmap.height });
+    }
+    canvas.getContext("2d").drawImage(bitmap, 0, 0, shownWidth, bitmap.height);
+    canvas.dataset.frame = frame;
     this.shown = { frame, width, height, aspect: ((stretch ?? 1) * width) / height };
   }
 }

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+import cv2
+
 from heattrail import Frame, Step
 from heattrail.arrays import Array
 from heattrail.overlay import Overlay
@@ -51,7 +53,7 @@ class EvidenceRecorder:
     """`send` gets each finished piece, under the number that `see` promised for it."""
 
     def __init__(self, send: Callable[[Evidence], None]) -> None:
-        self._send = send
+        self._send, self.pixel_aspect = send, 1.0
         self._jobs: queue.SimpleQueue[_Job | threading.Event] = queue.SimpleQueue()
         self._numbers = itertools.count()
         self._due_s = self._clip_s = -float("inf")
@@ -138,8 +140,11 @@ class EvidenceRecorder:
         self._encoder.forget_before(min((c.start_s for c in self._open), default=time_s - BEFORE_S))
 
     def _draw(self, job: _Job) -> Array:
+        """With square pixels, since browsers show a JPEG in no other way."""
         self._overlay.observe(job.step.tracks)
-        return self._overlay.marked(job.frame, job.step.tracks, rules=job.step.rules)
+        picture = self._overlay.marked(job.frame, job.step.tracks, rules=job.step.rules)
+        height, width = picture.shape[:2]
+        return cv2.resize(picture, (max(round(width * self.pixel_aspect), 1), height))
 
     def _finish(self, clips: list[_Clip]) -> None:
         for clip in list(clips):

@@ -122,6 +122,7 @@ class Worker:
             if before is not None and self._is_live:  # it was back before its loss was noticed
                 self._interrupt()
             self._engine.fps_is_assumed = capture.info.fps_is_assumed
+            self._evidence.pixel_aspect = capture.info.pixel_aspect
             self._send(protocol.Opened(capture.info))
         if capture.jumped:
             self._publish_events(self._engine.close("the recording jumped"))
