@@ -76,6 +76,13 @@ def test_a_scale_that_cannot_be_leaves_its_file_without_temperatures_and_says_so
     assert "Left without temperatures" in result.stderr and "raw.tif" in result.stderr
 
 
+def test_a_saturated_visit_is_named(tmp_path):
+    pixels = [frame.pixels for frame in frames([crossing(2)], 0, 20)]
+    burnt = (Frame(np.where(one > np.median(one) + 500, np.uint16(65535), one)) for one in pixels)
+    result = run("survey", write_stack(tmp_path / "hot.tif", burnt), "--scale", 0.01, "--fps", FPS)
+    assert "Saturated visits, which may be hotter: 1." in result.stderr
+
+
 def test_an_animal_that_rests_or_creeps_as_a_file_begins_is_one_whole_visit(tmp_path):
     animals = [
         Animal([(0, 50), (30, 50), (38, RIGHT)]),

@@ -62,6 +62,8 @@ class Survey:
             for path, texts in row.faults.items():
                 faults[path] += texts
         visits = [visit for row in rows for visit in merged(row.tracks, merge_gap_s)]
+        if saturated := [number for number, visit in enumerate(visits, 1) if visit.saturated]:
+            notes.append(f"Saturated visits, which may be hotter: {_some(saturated)}.")
         told = {
             path: " ".join([*dict.fromkeys(t)][:MOST_FAULTS]) for path, t in faults.items() if t
         }
@@ -108,6 +110,6 @@ class Survey:
         return notes
 
 
-def _some(paths: Sequence[Path], most: int = 5) -> str:
-    rest = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(map(str, paths[:most])) + rest
+def _some(items: Sequence[object], most: int = 5) -> str:
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest

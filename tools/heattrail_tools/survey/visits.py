@@ -41,6 +41,7 @@ class Visit:
     temp_sum_c: float = 0.0
     temp_count: int = 0
     temp_max_c: float = -math.inf
+    saturated: bool = False
     jpeg: bytes = b""
     merit: float = 0.0
 
@@ -71,6 +72,7 @@ class Visit:
             self.temp_sum_c += track.temp_mean_c
             self.temp_count += 1
             self.temp_max_c = max(self.temp_max_c, track.temp_max_c)
+            self.saturated |= track.saturated
         margin_px = min(box.x, box.y, frame.width - box.x - box.w, frame.height - box.y - box.h)
         merit = box.area * track.score * (1 if margin_px >= 1 else EDGE_MERIT)
         if merit > BETTER_VIEW * self.merit:
@@ -86,6 +88,7 @@ class Visit:
         self.temp_sum_c += later.temp_sum_c
         self.temp_count += later.temp_count
         self.temp_max_c = max(self.temp_max_c, later.temp_max_c)
+        self.saturated |= later.saturated
         self.merit, self.jpeg = max((self.merit, self.jpeg), (later.merit, later.jpeg))
 
 
