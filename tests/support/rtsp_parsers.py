@@ -6,7 +6,7 @@ from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.flir import RawParameters, read_frame
 from heattrail_drivers.live.rtsp.login import Login
-from heattrail_drivers.live.rtsp.messages import Garbled, Splitter
+from heattrail_drivers.live.rtsp.messages import Garbled, MessageSplitter
 from heattrail_drivers.live.rtsp.payloads import CODINGS
 from heattrail_drivers.live.rtsp.rtp import FrameAssembler
 from heattrail_drivers.live.rtsp.sdp import parse_sdp
@@ -17,7 +17,7 @@ WIDTH, HEIGHT, MAX_UNIT_BYTES = 8, 4, 2000
 
 
 def split(pieces):
-    splitter, replies, packets = Splitter(), [], []
+    splitter, replies, packets = MessageSplitter(), [], []
     for piece in pieces:
         more_replies, more_packets = splitter.feed(piece)
         replies += more_replies

@@ -18,7 +18,7 @@ from heattrail_tools.survey.finding import Search
 from heattrail_tools.survey.job import Survey
 from heattrail_tools.survey.recordings import SurveySettings
 from heattrail_tools.survey.state import open_cache
-from heattrail_tools.survey.watching import Watcher
+from heattrail_tools.survey.watching import PieceTracker
 from heattrail_tools.survey.workers import CRASHED, Workers
 from support.commands import HEATTRAIL, csv_rows, run
 
@@ -139,7 +139,7 @@ class InProcess(Workers):
         self.call_again(key, *arguments)
 
     def call_again(self, key, *arguments):
-        if isinstance(self._job, Watcher):
+        if isinstance(self._job, PieceTracker):
             if len(self.starts) == self._stop_after:
                 raise KeyboardInterrupt
             self.starts.append(arguments[0].start)

@@ -34,7 +34,7 @@ _SQUARE = np.ones((3, 3), np.uint8)
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 
-class Reading(NamedTuple):
+class TargetTemperature(NamedTuple):
     mean_c: float
     max_c: float
     hot_px: tuple[int, int]
@@ -64,7 +64,7 @@ class Thermometer:
         ids = {track.id for track in tracks}
         self._stood_out_s = {key: s for key, s in self._stood_out_s.items() if key in ids}
 
-    def read(self, frame: Frame, track_id: int, box: Box) -> Reading | None:
+    def read(self, frame: Frame, track_id: int, box: Box) -> TargetTemperature | None:
         """None if there are no temperatures in the box, or if it shows only the empty scene."""
         if frame.calibration is None:
             return None
@@ -94,7 +94,7 @@ class Thermometer:
         hot_px = columns.start + inside[1].start + x, rows.start + inside[0].start + y
         mean_c = float(celsius[_core(own)].mean(dtype=np.float64))
         saturated = frame.calibration.is_saturated(frame.pixels[region][inside][y, x : x + 1])
-        return Reading(mean_c, float(celsius[y, x]), hot_px, bool(saturated[0]))
+        return TargetTemperature(mean_c, float(celsius[y, x]), hot_px, bool(saturated[0]))
 
     def _is_part_of_scene(self, track_id: int, new_share: float, time_s: float) -> bool:
         """Whether the target itself stood here when the scene was learned."""

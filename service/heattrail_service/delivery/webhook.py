@@ -41,7 +41,7 @@ REJECTIONS, REJECTION_PAUSE_S = 20, 0.5
 SET_ASIDE_FOR_S = 86_400  # for an event that fails in any other way
 
 
-class Trouble(enum.Enum):
+class FailureKind(enum.Enum):
     """With the tries after which the fault may be the event's, so that later ones are offered."""
 
     REJECTED = 14  # in 3.5 s. The receiver says that the same request will fare no better.
@@ -52,7 +52,7 @@ class Trouble(enum.Enum):
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    trouble: Trouble
+    trouble: FailureKind
     cause: str
     wait_s: float = 0.0  # as the receiver asks
 
@@ -106,19 +106,22 @@ class Webhook(Channel):
                 break
             self._is_failing = True
             retries.failures += 1
-            retries.answered += failure.trouble is not Trouble.UNREACHED
+            retries.answered += failure.trouble is not FailureKind.UNREACHED
             if time.monotonic() - retries.started_s > OUTAGE_AFTER_S:
                 self.fail(failure.cause)
             # Once the order is broken anyway, each bad event must not hold up the alarms anew.
             is_in_order = not self.backlog.set_aside and event_id > self._taken_early_id
-            may_hurry = not is_in_order and failure.trouble in (Trouble.REJECTED, Trouble.FAILED)
+            may_hurry = not is_in_order and failure.trouble in (
+                FailureKind.REJECTED,
+                FailureKind.FAILED,
+            )
             is_suspect = retries.answered >= (2 if may_hurry else failure.trouble.value)
             if is_suspect and event_id < self._taken_early_id:
                 self._set_aside(event, failure)
                 break
             if not (is_suspect and await self._takes_a_later_event(client, event_id)):
                 wait_s = max(pause_s(retries.failures, FIRST_PAUSE_S), failure.wait_s)
-                is_eager = is_suspect and failure.trouble is not Trouble.BUSY
+                is_eager = is_suspect and failure.trouble is not FailureKind.BUSY
                 await (self._wait_for_news(wait_s) if is_eager else asyncio.sleep(wait_s))
         if event_id > self.backlog.cursor:
             self._is_failing = False
@@ -138,7 +141,7 @@ class Webhook(Channel):
             if (failure := await self._post(client, event)) is None:
                 self._taken_early_id = event["event_id"]
                 return True
-            if failure.trouble in (Trouble.BUSY, Trouble.UNREACHED):
+            if failure.trouble in (FailureKind.BUSY, FailureKind.UNREACHED):
                 break
         return False
 
@@ -166,7 +169,7 @@ class Webhook(Channel):
         if event is None or (failure := await self._post(client, event)) is None:
             return self.backlog.change_set_aside(remove=[event_id])
         retries.failures += 1
-        is_rejected = failure.trouble is Trouble.REJECTED
+        is_rejected = failure.trouble is FailureKind.REJECTED
         # While other events fail too, the fault is not this one's.
         retries.rejections = retries.rejections + (not self._is_failing) if is_rejected else 0
         is_hopeless = self._taken_s > retries.started_s + SET_ASIDE_FOR_S and not self._is_failing
@@ -196,10 +199,12 @@ class Webhook(Channel):
                     if reply.num_bytes_downloaded > MAX_REPLY_BYTES:
                         break
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
-            return Failure(Trouble.UNREACHED, why_unreachable(error, "webhook_ca_file"))
+            return Failure(FailureKind.UNREACHED, why_unreachable(error, "webhook_ca_file"))
         except (TimeoutError, httpx.HTTPError, OSError):
             if reply is None:
-                return Failure(Trouble.BUSY, f"it hung up, or gave no answer in {timeout_s:g} s.")
+                return Failure(
+                    FailureKind.BUSY, f"it hung up, or gave no answer in {timeout_s:g} s."
+                )
         if not reply.is_success:
             return _failure(reply)
         self._taken_s = time.monotonic()
@@ -219,11 +224,11 @@ def _failure(reply: httpx.Response) -> Failure:
     status = reply.status_code
     cause = f"it answers {status}."
     if 300 <= status < 400:
-        return Failure(Trouble.FAILED, f"it answers {status}, a redirect. Give the final URL.")
+        return Failure(FailureKind.FAILED, f"it answers {status}, a redirect. Give the final URL.")
     if status in (408, 425, 429, 502, 503, 504):
         asked = reply.headers.get("retry-after", "")
         wait_s = min(float(asked), LONGEST_PAUSE_S) if asked.isdecimal() else 0.0
-        return Failure(Trouble.BUSY, cause, wait_s)
+        return Failure(FailureKind.BUSY, cause, wait_s)
     # A wrong login or route is no verdict on the event.
     is_verdict = 400 <= status < 500 and status not in (401, 403, 404, 405, 407)
-    return Failure(Trouble.REJECTED if is_verdict else Trouble.FAILED, cause)
+    return Failure(FailureKind.REJECTED if is_verdict else FailureKind.FAILED, cause)

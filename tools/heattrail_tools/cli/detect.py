@@ -13,7 +13,7 @@ from heattrail_drivers import open_source
 from heattrail_service.formats.files import check_targets, replacing, text_output
 from heattrail_tools.cli.detector_options import parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, SourceArgument, with_source_options
-from heattrail_tools.cli.reading import Reading
+from heattrail_tools.cli.reading import SpanReader
 from heattrail_tools.cli.span import EndOption, Span, StartOption
 from heattrail_tools.outputs.tables import DetectionFormat, DetectionWriter
 
@@ -43,6 +43,6 @@ def detect(
         text = stack.enter_context(text_output(output and stack.enter_context(replacing(output))))
         detector = open_detector(options.pop("detector"), every_frame=True, **options)
         writer = DetectionWriter(text, table_format)
-        for shot in (reading := Reading(source, opened, span, "Detecting", output)):
+        for shot in (reading := SpanReader(source, opened, span, "Detecting", output)):
             writer.add(shot.index, detector.detect(shot.decode()) or ())
     reading.fail_if_cut_short()

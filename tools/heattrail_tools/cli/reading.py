@@ -16,7 +16,7 @@ from heattrail_tools.cli.stopping import until_interrupted
 log = logging.getLogger(__name__)
 
 
-class Reading:
+class SpanReader:
     """The shots of a span, with a progress bar unless the results go to the screen too."""
 
     def __init__(

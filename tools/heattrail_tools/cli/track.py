@@ -23,7 +23,7 @@ from heattrail_drivers.live.drivers import is_camera
 from heattrail_service.formats.files import check_targets
 from heattrail_tools.cli.detector_options import MinScoreOption, parsed, with_detector_options
 from heattrail_tools.cli.options import Given, OutputOption, option_group, with_source_options
-from heattrail_tools.cli.reading import Reading
+from heattrail_tools.cli.reading import SpanReader
 from heattrail_tools.cli.seeds import Seeds
 from heattrail_tools.cli.span import EndOption, Span, StartOption
 from heattrail_tools.cli.stored_detections import StoredDetections
@@ -125,7 +125,7 @@ def track(
         sinks = stack.enter_context(
             open_outputs(title, info, output, table_format, video, plot, events, alarming)
         )
-        reading = Reading(title, opened, span, "Tracking", output)
+        reading = SpanReader(title, opened, span, "Tracking", output)
         results: Iterator[tuple[Frame | None, Step]]
         if source is None and stored:
             steps = (engine.step_unseen(s.index, s.time_s, stored.at(s.index)) for s in reading)

@@ -14,7 +14,7 @@ from heattrail_drivers.calibrating import ImpossibleScene, UnusableOptions
 from heattrail_tools.survey.faults import legible, noting_faults
 from heattrail_tools.survey.finding import Found
 
-GLIMPSE_SIDE = 24  # pixels sampled each way: enough for a median
+SUMMARY_SIDE = 24  # pixels sampled each way: enough for a median
 _TEMPERATURE_OPTIONS = ("scale", "offset_c", "unit")
 
 
@@ -30,7 +30,7 @@ class SurveySettings:
 
 
 @dataclass(frozen=True, slots=True)
-class Glimpse:
+class FrameSummary:
     time_s: float
     recorded_at: datetime | None
     levels: list[float]
@@ -47,8 +47,8 @@ class Recording:
     fps: float = 1.0
     fps_is_assumed: bool = False
     kind: str = ""  # of its frames and camera
-    first: Glimpse | None = None
-    last: Glimpse | None = None
+    first: FrameSummary | None = None
+    last: FrameSummary | None = None
     flicker: float = 0.0  # the usual change of a pixel between its last two frames
     faults: list[str] = field(default_factory=list)
 
@@ -79,7 +79,7 @@ def examine(found: Found, settings: SurveySettings) -> Recording:
 
 def _measure(recording: Recording, source: Source) -> None:
     frame, info = next(iter(source)), source.info
-    recording.first, recording.fps = _glimpse(frame), info.fps
+    recording.first, recording.fps = _summary(frame), info.fps
     recording.fps_is_assumed = info.fps_is_assumed
     recording.kind = ascii([frame.pixels.shape, frame.pixels.dtype, info.radiometric, info.camera])
     try:
@@ -88,16 +88,16 @@ def _measure(recording: Recording, source: Source) -> None:
         for shot in source.shots():  # up to the damage
             recording.frames = shot.index + 1
         raise
-    if ending := [_glimpse(shot.decode()) for shot in source.shots(max(recording.frames - 2, 0))]:
+    if ending := [_summary(shot.decode()) for shot in source.shots(max(recording.frames - 2, 0))]:
         recording.last = ending[-1]
         change = np.subtract(ending[-1].levels, ending[0].levels)
         recording.flicker = float(np.median(np.abs(change)))
 
 
-def _glimpse(frame: Frame) -> Glimpse:
-    down, across = (max(side // GLIMPSE_SIDE, 1) for side in (frame.height, frame.width))
+def _summary(frame: Frame) -> FrameSummary:
+    down, across = (max(side // SUMMARY_SIDE, 1) for side in (frame.height, frame.width))
     levels = frame.levels((slice(None, None, down), slice(None, None, across)))
-    return Glimpse(frame.time_s, frame.recorded_at, np.nan_to_num(levels).ravel().tolist())
+    return FrameSummary(frame.time_s, frame.recorded_at, np.nan_to_num(levels).ravel().tolist())
 
 
 def _suitable(recording: Recording, given: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from heattrail_tools.survey.recordings import SurveySettings
 from heattrail_tools.survey.sittings import Piece
 from heattrail_tools.survey.state import WorkCache, digest
 from heattrail_tools.survey.visits import Visit
-from heattrail_tools.survey.watching import Outcome, Watcher
+from heattrail_tools.survey.watching import Outcome, PieceTracker
 from heattrail_tools.survey.workers import CRASHED, Workers
 
 LOOK_AHEAD = 3  # pieces for each worker; more would pile up behind a view that is never empty
@@ -70,7 +70,7 @@ class Sitting:
             return
         if not self._finished(first):
             self._running[first] = []
-            watcher = Watcher(settings, self.pieces[first - 1] if first else None)
+            watcher = PieceTracker(settings, self.pieces[first - 1] if first else None)
             workers.start((self, first), watcher, self.pieces[first])
 
     def take(self, first: int, outcome: Outcome | None, workers: Workers) -> None:

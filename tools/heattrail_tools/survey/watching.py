@@ -37,7 +37,7 @@ class Outcome:
     faults: list[str] = field(default_factory=list)
 
 
-class Watcher:
+class PieceTracker:
     """Call it with one piece after another. `before` is the piece before the first."""
 
     def __init__(self, settings: SurveySettings, before: Piece | None) -> None:

@@ -41,7 +41,7 @@ class Reply:
         return next(iter(self.values(name)), "")
 
 
-class Splitter:
+class MessageSplitter:
     """Takes a connection's bytes in any pieces, and holds back at most one unfinished message.
 
     Some cameras put stray bytes between their packets. Those are passed over.

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from heattrail import InputError
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
-from heattrail_drivers.live.rtsp.messages import Garbled, Reply, Splitter
+from heattrail_drivers.live.rtsp.messages import Garbled, MessageSplitter, Reply
 
 RTSP_PORT = 554
 _READ_BYTES = 1 << 18
@@ -35,7 +35,7 @@ class RtspSockets:
             raise InputError(f"{self._name} is no host name. Check its spelling.") from None
         except OSError as error:
             raise self._down(f"cannot be reached ({error.strerror or 'no answer'})") from None
-        self._splitter = Splitter()
+        self._splitter = MessageSplitter()
         self._udp: list[socket.socket] = []  # for RTP and RTCP
         self._peer = ""
         self._rtcp_port = 0  # the server's
