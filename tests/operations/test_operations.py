@@ -121,6 +121,7 @@ def test_check_passes_a_good_configuration_and_touches_nothing(tmp_path, walk_ti
         ('source = "WALK"\ndetector = "warm"\nmin_temp_c = 20', "temperatures"),
         (f'source = "WALK"\n{GATE}', "gate is not watching"),
         (f'source = "flir://127.0.0.1"\ndetector = "warm"\n{GATE}labels = ["fox"]', "label"),
+        (f'source = "rtsp://127.0.0.1"\ndetector = "warm"\n{GATE}min_temp_c = 30', "temperatures"),
         ('source = "WALK"\nloops = true', "did you mean loop"),
         ('source = "gige://127.0.0.1?framerate=9"', "no parameter"),
         ('source = "flir://127.0.0.1"\ncalibration = "none.jpg"', "none.jpg"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from heattrail import Engine, InputError
 from heattrail_drivers import open_source
@@ -15,6 +15,8 @@ from heattrail_service.config import Settings, StreamSpec
 from heattrail_service.events.zeromq import keys_for
 from heattrail_service.streams.health import health_lines
 from heattrail_service.worker.detection import load_detector
+
+WITHOUT_CONSTANTS = ("rtsp", "flir", "pipe")  # only an option can give these temperatures
 
 
 def problems(settings: Settings) -> Iterator[str]:
@@ -48,8 +50,11 @@ def _rule_problems(spec: StreamSpec, settings: Settings) -> dict[str, str | None
         driver_for(address).check(address)
         if location := calibration_file(options, None):
             load_constants(location)
+        lacks_temperatures = address.scheme in WITHOUT_CONSTANTS and not options.radiometry
+        inputs = replace(engine.inputs, radiometric=False if lacks_temperatures else None)
     else:
         with open_source(spec.source, **asdict(options)) as source:
             engine.fps_is_assumed = source.info.fps_is_assumed
             engine.step(next(iter(source)))
-    return {rule.name: engine.inputs.problem(rule.to_rule()) for rule in spec.rules}
+        inputs = engine.inputs
+    return {rule.name: inputs.problem(rule.to_rule()) for rule in spec.rules}

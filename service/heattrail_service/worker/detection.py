@@ -83,8 +83,9 @@ class DetectorRunner:
         if not self._loaded.is_network:
             self.runs += 1
         elif self._running is None:
-            self._awaited = frame
-            self._running = result = in_background(partial(detector.detect, frame), yields=True)
+            result: Future[Sequence[Detection] | None]
+            result = in_background(partial(detector.detect, frame), yields=True)
+            self._running, self._awaited = result, frame
             result.add_done_callback(lambda _: self._post(partial(self._apply, result)))
 
     def _apply(self, result: Future[Sequence[Detection] | None]) -> None:
