@@ -9,7 +9,7 @@ import numpy as np
 
 from heattrail.arrays import Array
 from heattrail.detection.warm.background import Background
-from heattrail.detection.warm.levels import Levels, median
+from heattrail.detection.warm.levels import Levels, ToneCurve, median
 
 NOISE_JUMP = 1.5  # times the usual noise: a flat-field correction has changed the stripes
 NOISE_RATE = 0.1  # each frame
@@ -19,7 +19,7 @@ MOST_TONE_DRIFT = 12  # grey levels, before the background takes on the picture'
 MOVED = 0.15  # of the landmarks, misfitting: worth looking for a shift
 AGREEING, LEAST_AGREEING = 0.4, 8  # landmarks that must have moved alike
 LEAST_SHIFT = 0.3  # cells
-SEARCH_EVERY = 4, 12  # frames: while landmarks misfit, as in a crowd, and else, for a slow creep
+SEARCH_EVERY_S = 0.2, 1.0  # while landmarks misfit, as in a crowd, and else, for a slow creep
 
 STRANGE = 0.6  # of the landmarks, or of the whole picture, misfitting: another view
 STRANGE_NOISE = 1.3  # twice the median misfit that noise alone can give
@@ -33,41 +33,42 @@ _GREYS = np.arange(32, 225, 32, dtype=np.float32)[None]
 class Alignment:
     def __init__(self, background: Background, levels: Levels) -> None:
         self._background, self._levels = background, levels
-        self._usual_noise, self._unsearched_frames = math.inf, 0
+        self._usual_noise, self._unsearched_s = math.inf, 0.0
         self.patience_s = STRANGE_S  # how long the last strange picture is worth waiting out
 
     @property
     def noise(self) -> float:
         return self._levels.noise
 
-    def compare(self, picture: Array, held: Array, changed: Array) -> Array | None:
+    def compare(self, picture: Array, held: Array, changed: Array, step_s: float) -> Array | None:
         """The picture's change from the background, or None if it shows some other view.
 
         The masks are of the bodies, and of all that had changed, in the last picture.
         """
         background, levels = self._background, self._levels
         change = levels.change(picture, background.mean, held | changed)
-        self._unsearched_frames += 1
+        self._unsearched_s += step_s
         is_noisy = self.noise > NOISE_JUMP * self._usual_noise
         misfit = self._misfit(change, held)
         may_have_moved = self._misfits(background.landmarks, change).mean() > MOVED
-        is_due = self._unsearched_frames >= SEARCH_EVERY[0 if may_have_moved else 1]
+        is_due = self._unsearched_s >= SEARCH_EVERY_S[0 if may_have_moved else 1]
         if is_noisy or is_due or misfit > STRANGE:
             self.patience_s = STRANGE_S
             if picture.std() < FEATURELESS * background.mean.std():
                 self.patience_s = COVERED_S
                 return None
             if self._follow_shift(background.mean + change / levels.curve.gain):
-                change = levels.change(picture, background.mean, held)
+                change = levels.change(picture, background.mean, held, afresh=True)
             mean = background.mean
             if self.noise > NOISE_JUMP * self._usual_noise and not levels.is_stretched:
                 mean = mean + self._stripes(change, held) / levels.curve.gain
-                change = levels.change(picture, mean, held)
+                change = levels.change(picture, mean, held, afresh=True)
             if self._misfit(change, held) > STRANGE or self._is_drowned(change, held):
                 return None
             background.mean = mean
         if levels.is_stretched and np.abs(levels.curve(_GREYS) - _GREYS).max() > MOST_TONE_DRIFT:
             background.retone(levels.curve)
+            levels.curve = ToneCurve(1.0, 0.0)
         usual = self.noise if self._usual_noise == math.inf else self._usual_noise
         self._usual_noise = usual + NOISE_RATE * (min(self.noise, NOISE_JUMP * usual) - usual)
         return change
@@ -80,7 +81,7 @@ class Alignment:
         """The share of the landmarks, or else of all cells, that have changed and show no body."""
         return max(
             float(np.mean(self._misfits(cells, change) & (held.take(cells) == 0)))
-            for cells in (self._background.landmarks, self._levels.samples)
+            for cells in (self._background.landmarks, self._levels.samples[::8])
         )
 
     def _is_drowned(self, change: Array, held: Array) -> bool:
@@ -94,7 +95,7 @@ class Alignment:
 
     def _follow_shift(self, seen: Array) -> bool:
         """Move the background after a camera that was bumped or creeps, if its landmarks agree."""
-        background, self._unsearched_frames = self._background, 0
+        background, self._unsearched_s = self._background, 0
         middle, spread = background.median_and_spread
         gain = 40 / max(spread, self.noise)  # optical flow takes 8 bits
         before, after = (
@@ -114,7 +115,7 @@ class Alignment:
         if length < LEAST_SHIFT or agreeing.sum() < max(AGREEING * len(starts), LEAST_AGREEING):
             return False
         background.move(right, down, seen)
-        self._unsearched_frames = SEARCH_EVERY[0]  # it may be moving still
+        self._unsearched_s = SEARCH_EVERY_S[0]  # it may be moving still
         return True
 
     def _stripes(self, change: Array, held: Array) -> Array:

@@ -17,6 +17,7 @@ WOBBLE_S = 15.0  # outlasts a lull in the wind
 WOBBLE_CAP = 0.5  # of the limit: the most that one passer-by counts for
 SWAY = 0.03  # of the picture's width: how far a plant may lean
 LANDMARK_ROWS = 10
+LAYOUT_EVERY = 4  # lessons: the surroundings and landmarks change slowly
 
 # A cell's limit is the largest of these.
 NOISE_SIGMAS = 6.0  # real sensors have longer tails than a normal curve
@@ -56,9 +57,10 @@ class Background:
         self._lessons, self.age_s = 0, 0.0
         self._survey()
 
-    def limit(self, noise: float) -> Array:
+    def limit(self, noise: float, strictness: float) -> Array:
         """The change beyond which a cell shows something else."""
-        return cv2.max(self._limit, NOISE_SIGMAS * noise)
+        limit: Array = cv2.max(self._limit, NOISE_SIGMAS * noise)
+        return limit if strictness == 1 else limit * strictness
 
     def limit_at(self, cells: Array, noise: float) -> Array:
         return np.maximum(self._limit.take(cells), NOISE_SIGMAS * noise)
@@ -74,7 +76,7 @@ class Background:
 
         A ghost has its outline in the background, and is more like its surroundings now.
         """
-        rims = patches.rims(changed)
+        rims, patches = patches.rims(changed), patches.sampled
         step, slope = rims.slopes(change), rims.slopes(self.mean)
         own = patches.of(change)
         contrast = patches.mean(np.abs(own))
@@ -85,6 +87,7 @@ class Background:
 
     def is_ground(self, patches: Patches, change: Array, limit: Array) -> Array:
         """Whether each is what a body has warmed, or what it hid and made look like a ghost."""
+        patches = patches.sampled
         own, mean = patches.of(change), patches.of(self.mean)
         restored = np.abs(mean + own - patches.of(self._former)) < patches.of(limit)
         body = (patches.of(self._rival) - mean) * (patches.of(self._rival_s) > 0.9 * MEMORY_S)
@@ -150,7 +153,7 @@ class Background:
                 mask = np.zeros_like(same)
                 mask.ravel()[side] = 255
                 self._elect(Patches.connected(mask), change, changed, held)
-        self._survey()
+        self._survey(layout_too=self._lessons % LAYOUT_EVERY == 0)
 
     def move(self, right: float, down: float, picture: Array) -> None:
         """By so many cells. What comes into view is taken from the picture."""
@@ -201,7 +204,7 @@ class Background:
         apart = self.mean.take(cells) - self._surroundings.take(cells)
         return np.asarray(np.abs(apart) - np.abs(apart + own))
 
-    def _survey(self) -> None:
+    def _survey(self, *, layout_too: bool = True) -> None:
         """What follows from the levels and their wobble."""
         rows, columns = self.mean.shape
         self.near = cv2.erode(self.mean, square(1)), cv2.dilate(self.mean, square(1))
@@ -213,12 +216,13 @@ class Background:
         lowest, highest = (np.ascontiguousarray(extreme[::3, ::3]) for extreme in self.near)
         steps = cv2.erode(highest - lowest, np.ones((2, 2), np.uint8))  # less the dead pixels
         self._wide = cv2.erode(lowest, reach), cv2.dilate(highest, reach), cv2.dilate(steps, reach)
-        step = max(min(rows, columns) // 12, 1)
-        coarse = np.ascontiguousarray(self.mean[step // 2 :: step, step // 2 :: step])
-        self._surroundings = cv2.resize(cv2.medianBlur(coarse, 5), (columns, rows))
-        low, middle, high = np.sort(coarse, axis=None)[coarse.size * np.arange(1, 4) // 4]
-        self.median_and_spread = float(middle), float(high - low)
-        self.landmarks = _sharpest(ranges)
+        if layout_too:
+            step = max(min(rows, columns) // 12, 1)
+            coarse = np.ascontiguousarray(self.mean[step // 2 :: step, step // 2 :: step])
+            self._surroundings = cv2.resize(cv2.medianBlur(coarse, 5), (columns, rows))
+            low, middle, high = np.sort(coarse, axis=None)[coarse.size * np.arange(1, 4) // 4]
+            self.median_and_spread = float(middle), float(high - low)
+            self.landmarks = _sharpest(ranges)
 
 
 def _sharpest(ranges: Array) -> Array:

@@ -20,9 +20,9 @@ from heattrail.errors import InputError
 from heattrail.frame import Frame
 
 WARM_PART = 95  # the percentile that stands for a body's temperature: skin, and not one hot pixel
-LEARN_EVERY_S = 0.19  # learning costs as much as detecting, and the background is slow
+LEARN_EVERY_S = 0.29  # learning costs as much as detecting, and the background is slow
 LIKELY = 0.3  # of the evidence for a track: its changes are not learned as the scene's wobble
-YOUNG_S = 3.0  # until then it learns twice as often, to forget those in the first picture
+YOUNG_S = 3.0  # until then it learns thrice as often, to forget those in the first picture
 LONGEST_STEP_S = 1.0  # nothing was seen during a longer gap, so it teaches no more
 BLUR_CELLS = 2  # how far a body's blur reaches beyond its cells
 LEAST_CELLS, STRONG = 2, 1.5  # a part has so many cells at so many times the limit
@@ -139,7 +139,7 @@ class _View:
     def search(self) -> tuple[Patches, Array] | None:
         """The bodies and their scores, or None in another view. Learns from the rest."""
         background, watched = self._background, self._watched
-        change = self._alignment.compare(self._picture, self._held, self._changed)
+        change = self._alignment.compare(self._picture, self._held, self._changed, self._step_s)
         if change is None:
             self._strange_s += self._step_s
             return None
@@ -148,14 +148,14 @@ class _View:
             background.absorb(np.flatnonzero(self._unseen & ~self._blank), change)
             self._unseen &= self._blank
             change[self._blank] = 0
-        size, limit = np.abs(change), background.limit(self._alignment.noise) * self._strictness
+        size, limit = np.abs(change), background.limit(self._alignment.noise, self._strictness)
         self._changed = shapes.changed_cells(size, limit) & watched
         bodies = self._bodies(change, size, limit)
         looks = appearance(bodies, change, limit, background)
         self._evidence = self._evidence.then(bodies.boxes, looks, self._step_s, change.shape[1])
         self._unlearned_s += self._step_s
         proof, weight = self._evidence.proof[: bodies.count], self._evidence.weight[: bodies.count]
-        if self._unlearned_s >= LEARN_EVERY_S / (2 if background.age_s < YOUNG_S else 1):
+        if self._unlearned_s >= LEARN_EVERY_S / (3 if background.age_s < YOUNG_S else 1):
             self._held = bodies.only(proof >= 1).mask(BLUR_CELLS)
             likely = bodies.only((weight >= LIKELY) & looks.is_solid).mask(BLUR_CELLS)
             free = ~(self._held | likely)
@@ -182,6 +182,7 @@ class _View:
             background.absorb(parts.only(is_ground).cells, change)
         groups = shapes.joined(parts.only(~is_ground & ~is_ghost), size)
         bodies = shapes.parted(groups)
-        if bodies is groups:
+        if bodies is groups or background.age_s > YOUNG_S:
             return bodies
+        # Someone who has just stepped out of their place in the first picture is parted from it.
         return bodies.only(background.ghostliness(bodies, change, self._changed) <= GHOSTLY)

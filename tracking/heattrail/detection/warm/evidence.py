@@ -57,7 +57,14 @@ class Appearance:
     is_in_the_open: Array  # nothing near it has an edge, or stirs
 
 
+_NOTHING = Appearance(np.empty(0), np.empty(0), *[np.empty(0, bool)] * 4)
+
+
 def appearance(bodies: Patches, change: Array, limit: Array, background: Background) -> Appearance:
+    if not bodies.count:
+        return _NOTHING
+    is_lace = bodies.areas < LACE * bodies.boxes[:, 2:].prod(1)
+    outline_cells, bodies = bodies.sampled.areas / np.sqrt(bodies.areas), bodies.sampled
     own, floor, areas = bodies.of(change), bodies.of(limit), bodies.areas
     size, seen = np.abs(own), own + bodies.of(background.mean)
 
@@ -81,13 +88,12 @@ def appearance(bodies: Patches, change: Array, limit: Array, background: Backgro
     novel = np.maximum(novel, blatant / (BLATANT_CELLS + NOVEL_SHARE * areas))
     distinct = beyond(*map(bodies.of, background.near))
     distinct = distinct / (DISTINCT_CELLS * restlessness + DISTINCT_SHARE * areas)
-    is_lace = areas < LACE * bodies.boxes[:, 2:].prod(1)
     distinct[is_lace & ~is_in_the_open] /= 2
 
     added, behind = bodies.slopes(change), bodies.slopes(background.mean)
     step, texture, edge = (np.abs(each).sum(0) for each in (added, behind, added + behind))
     sharp = np.minimum(step, edge) > 1.5 * floor + SHARP * bodies.peak(size)[bodies.owners]
-    is_light = (bodies.total(sharp) < np.sqrt(areas) / 2) | (
+    is_light = (bodies.total(sharp) < outline_cells / 2) | (
         bodies.mean(step < texture / 2) > SEE_THROUGH
     )
     is_at_rest = bodies.mean(background.repeats(bodies.cells, change, limit)) > AT_REST
@@ -109,6 +115,8 @@ class Evidence:
 
     def then(self, boxes: Array, looks: Appearance, elapsed_s: float, width: int) -> Evidence:
         """For the next frame's bodies, each of which inherits from the one it overlaps most."""
+        if not (len(boxes) or len(self.boxes)):
+            return self
         overlaps = np.full((len(boxes), len(self.boxes) + 1), SAME_IOU)  # the last is for none
         overlaps[:, :-1] = iou_matrix(boxes, self.boxes)
         before, overlap = overlaps.argmax(1), overlaps.max(1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import cv2
 import numpy as np
@@ -59,6 +60,7 @@ class Grid:
         return Box(*(box * self.cell_px).tolist())
 
 
+@cache
 def square(reach: int) -> Array:
     """A kernel for dilation or erosion by `reach` cells."""
     return np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)

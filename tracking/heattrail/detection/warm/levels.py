@@ -12,6 +12,7 @@ from heattrail.arrays import Array
 
 SAMPLES = 1500  # enough for the noise to within 5%
 MAD_TO_SIGMA = 1.4826
+MOST_REUSES, STILL_FITS = 3, 1.15  # a fit serves so many more frames, within so much of its noise
 RAW_GAINS = 0.8, 1.25  # a flat-field correction bends raw counts by a few percent
 STRETCHED_GAINS = 0.2, 20.0
 BANDS = 16  # of grey, each with its own offset, as equalisation is no straight line
@@ -57,24 +58,39 @@ class Levels:
         spread = np.arange(SAMPLES) * (math.sqrt(5) - 1) / 2 % 1
         self.samples = np.unique((spread * first.size).astype(np.intp))
         self.curve, self.noise = ToneCurve(1.0, 0.0), self._least_noise
+        self._reuses = MOST_REUSES
 
-    def change(self, picture: Array, background: Array, occupied: Array) -> Array:
+    def change(
+        self, picture: Array, background: Array, occupied: Array, *, afresh: bool = False
+    ) -> Array:
         """What is left of picture − background after the best fit, outside the `occupied` mask."""
         samples = self.samples[occupied.take(self.samples) == 0]
         if len(samples) < len(self.samples) / 10:
             samples = self.samples
         known, seen = background.take(samples), picture.take(samples)
-        if self.is_stretched and (unclipped := (seen > 0) & (seen < 255)).mean() > 0.1:
-            samples, known, seen = samples[unclipped], known[unclipped], seen[unclipped]
-        gain, offset = self._line(known, seen)
-        bend = _bend(known, seen - gain * known - offset) if self.is_stretched else None
-        self.curve = ToneCurve(gain, offset, bend)
+        if (
+            self.is_stretched
+            and np.count_nonzero(unclipped := (seen > 0) & (seen < 255)) > len(seen) / 10
+        ):
+            known, seen = known[unclipped], seen[unclipped]
+        self._reuses += 1
+        if (
+            afresh
+            or self._reuses > MOST_REUSES
+            or self._misfit(known, seen) > STILL_FITS * self.noise
+        ):
+            gain, offset = self._line(known, seen)
+            bend = _bend(known, seen - gain * known - offset) if self.is_stretched else None
+            self.curve, self._reuses = ToneCurve(gain, offset, bend), 0
+            self.noise = self._misfit(known, seen)
         expected = self.curve(background)
         if self.is_stretched:
-            np.clip(expected, 0, 255, out=expected)
-        change: Array = np.subtract(picture, expected, out=expected)
-        self.noise = max(MAD_TO_SIGMA * median(np.abs(change.take(samples))), self._least_noise)
-        return change
+            expected.clip(0, 255, out=expected)
+        return np.asarray(np.subtract(picture, expected, out=expected))
+
+    def _misfit(self, known: Array, seen: Array) -> float:
+        sigma = MAD_TO_SIGMA * median(np.abs(seen - self.curve(known[None])[0]))
+        return max(sigma, self._least_noise)
 
     def _line(self, known: Array, seen: Array) -> tuple[float, float]:
         """The gain and offset of a straight line, refitted to the samples that lie near it."""

@@ -12,12 +12,13 @@ from heattrail.arrays import Array
 from heattrail.detection.warm.grid import square
 
 OUTLINE_CELLS = 2  # each way
+SAMPLE_CELLS = 250
 
 
 @dataclass(frozen=True, eq=False)
 class Patches:
     shape: tuple[int, ...]  # of the picture
-    cells: Array  # flat indices
+    cells: Array  # flat indices, rising
     owners: Array  # the patch of each cell, from 0 to count − 1
     count: int
 
@@ -39,6 +40,16 @@ class Patches:
             return self
         kept, numbers = chosen[self.owners], np.cumsum(chosen) - 1
         return Patches(self.shape, self.cells[kept], numbers[self.owners[kept]], int(chosen.sum()))
+
+    @cached_property
+    def sampled(self) -> Patches:
+        """With about `SAMPLE_CELLS` of each large patch: enough for a mean or a share."""
+        if len(self.cells) < 8 * SAMPLE_CELLS:
+            return self
+        # Steps of the golden ratio, in 16 bits, line up with no row or column.
+        spread = self.cells.astype(np.uint16) * np.uint16(40_503)
+        kept = np.flatnonzero(spread < (65_536 * SAMPLE_CELLS // self.areas).take(self.owners))
+        return Patches(self.shape, self.cells.take(kept), self.owners.take(kept), self.count)
 
     def of(self, plane: Array) -> Array:
         return np.asarray(plane.take(self.cells))
@@ -72,7 +83,7 @@ class Patches:
         axes, far = self.rows_and_columns, max(self.shape)
         top, left = (far - self.peak(far - axis) for axis in axes)
         bottom, right = (self.peak(axis) + 1 for axis in axes)
-        return np.stack([left, top, right - left, bottom - top], axis=1, dtype=float)
+        return np.array([left, top, right - left, bottom - top], float).T
 
     def mask(self, margin: int = 0) -> Array:
         mask = np.zeros(self.shape, np.uint8)
@@ -81,8 +92,11 @@ class Patches:
 
     def rims(self, outside: Array) -> Patches:
         """The cells next to each patch, where the uint8 mask `outside` is clear."""
-        labels = np.zeros(self.shape, np.uint16)
-        labels.ravel()[self.cells] = self.owners + 1
+        width = self.shape[1]
+        first, stop = max(self.cells[0] // width - 1, 0), self.cells[-1] // width + 2
+        labels = np.zeros(outside[first:stop].shape, np.uint16)
+        labels.ravel()[self.cells - first * width] = self.owners + 1
         grown = cv2.dilate(labels, square(1))
-        cells = np.flatnonzero((grown != labels) & (outside == 0))
-        return Patches(self.shape, cells, grown.take(cells).astype(np.intp) - 1, self.count)
+        cells = np.flatnonzero((grown != labels) & (outside[first:stop] == 0))
+        owners = grown.take(cells).astype(np.intp) - 1
+        return Patches(self.shape, cells + first * width, owners, self.count)

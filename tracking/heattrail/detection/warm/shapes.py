@@ -13,7 +13,7 @@ from heattrail.detection.warm.patches import Patches
 
 EDGE = 0.3  # of the change next to it: a fainter cell is only the blur of an outline
 GLOW, GLOW_CELLS = 0.22, 4  # the same, for a lens's wider halo
-LEAST_CROWDING = 70  # the mask's mean over nine cells: fewer than three are noise
+LEAST_NEIGHBOURS = 3  # of nine cells; fewer are noise, or a blinking pixel
 BRIDGE = 5, 3  # rows and columns: a belt or a collar may match the background
 
 LEAST_GROUP = 12, 24  # cells across and down; anything smaller has no shape to go by
@@ -31,10 +31,13 @@ INSIDE = 0.6  # of a part's box, within another's
 
 def changed_cells(size: Array, limit: Array) -> Array:
     """A uint8 mask, from the size of each cell's change."""
-    nearby = cv2.dilate(size, square(1))
-    floor = cv2.max(EDGE * nearby, GLOW * cv2.dilate(nearby, square(GLOW_CELLS - 1)))
-    mask: Array = cv2.compare(size, cv2.max(floor, limit), cv2.CMP_GT)
-    return np.asarray(mask * (cv2.blur(mask, (3, 3)) > LEAST_CROWDING))
+    mask = size > limit
+    for share, reach in (EDGE, 1), (GLOW, GLOW_CELLS):
+        strongest = cv2.dilate(size, square(reach))
+        strongest *= share
+        mask &= size > strongest
+    neighbours = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
+    return np.asarray((mask & (neighbours >= LEAST_NEIGHBOURS)).view(np.uint8) * np.uint8(255))
 
 
 def connected(changed: Array) -> Patches:
