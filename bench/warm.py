@@ -15,7 +15,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import trackers
-from association import Stopwatch, peer
+from association import TURN_FRAMES, Stopwatch, peer
 
 from common import DATA, print_table
 from heattrail import Box, Engine, Frame, Step
@@ -77,10 +77,12 @@ def cost_row(name: str, address: str | Path) -> list[str]:
     detector, mog2 = WarmDetector(), cv2.createBackgroundSubtractorMOG2(detectShadows=False)
     low, high = float(frames[0].pixels.min()), float(frames[0].pixels.max())
     ours, theirs = Stopwatch(), Stopwatch()
-    for frame in frames:
-        stretched = ((frame.pixels - low) * (255 / (high - low))).clip(0, 255).astype(np.uint8)
-        ours.time(detector.detect, frame)
-        theirs.time(mog2.apply, stretched)
+    for start in range(0, len(frames), TURN_FRAMES):
+        for frame in (turn := frames[start : start + TURN_FRAMES]):
+            ours.time(detector.detect, frame)
+        for frame in turn:
+            stretched = ((frame.pixels - low) * (255 / (high - low))).clip(0, 255)
+            theirs.time(mog2.apply, stretched.astype(np.uint8))
     costs_ms = [1000 * watch.total_s / len(frames) for watch in (ours, theirs)]
     return [name, *(f"{figure:.2f}" for figure in (*costs_ms, ours.total_s / theirs.total_s))]
 

@@ -33,7 +33,7 @@ def changed_cells(size: Array, limit: Array) -> Array:
     """A uint8 mask, from the size of each cell's change."""
     mask = size > limit
     for share, reach in (EDGE, 1), (GLOW, GLOW_CELLS):
-        strongest = cv2.dilate(size, square(reach))
+        strongest: Array = cv2.dilate(size, square(reach))
         strongest *= share
         mask &= size > strongest
     neighbours = cv2.boxFilter(mask.view(np.uint8), -1, (3, 3), normalize=False)
