@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import tifffile
 
 from heattrail import Engine, State
 from heattrail.evaluation.multi import Paths, Truth, score_tracks
@@ -54,6 +55,15 @@ def test_a_survey_gives_one_visit_for_each_animal_and_none_for_wind():
     clips = [needs.data(f"wildlife/{name}.cptv") for name in ANIMALS + EMPTY]
     rows = csv_rows(output("survey", *clips, "--jobs", 1))
     assert sorted(row["file"].split("/")[-1] for row in rows) == [f"{n}.cptv" for n in ANIMALS]
+
+
+def test_a_possum_whose_head_shows_apart_from_its_trunk_is_one_visit(tmp_path):
+    with open_source(needs.data("wildlife/possum02.cptv")) as source:
+        pictures = np.array([frame.pixels for frame in source])
+    for name, changed in {"a": pictures[:, ::-1, ::-1], "b": pictures[:, 15:, 8:130]}.items():
+        tifffile.imwrite(tmp_path / f"{name}.tiff", changed, photometric="minisblack")
+    rows = csv_rows(output("survey", tmp_path, "--fps", 9, "--separate-files", "--jobs", 1))
+    assert [row["file"][-6:] for row in rows] == ["a.tiff", "b.tiff"]
 
 
 CHANGES = {

@@ -16,6 +16,8 @@ BETTER_VIEW = 1.2  # times the last thumbnail's merit, so that few are made
 EDGE_MERIT = 0.1  # a body at the picture's edge is seldom whole
 # An animal comes back within this of where it vanished, or of where it was heading.
 RETURN_SIDES, RETURN_WIDTHS = 2.0, 0.25
+# A head or tail may get a track of its own: a small or a brief one, close to the body's.
+LIMB_SIDES, LIMB_AREA, BRIEF_S = 0.5, 0.5, 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,7 @@ class Visit:
     saturated: bool = False
     jpeg: bytes = b""
     merit: float = 0.0
+    is_whole: bool = False  # it has been seen as more than a limb of another
 
     @property
     def duration_s(self) -> float:
@@ -77,6 +80,12 @@ class Visit:
         merit = box.area * track.score * (1 if margin_px >= 1 else EDGE_MERIT)
         if merit > BETTER_VIEW * self.merit:
             self.merit, self.jpeg = merit, thumbnail(frame, box)
+
+    def may_be_limb_of(self, older: Visit) -> bool:
+        box, body, reach_px = self.last.box, older.last.box, LIMB_SIDES * older.side_px
+        is_slight = box.area < LIMB_AREA * body.area or self.duration_s < BRIEF_S
+        is_near = body.grown(reach_px, reach_px).intersection(box).area > 0
+        return self.label is None and is_slight and is_near
 
     def absorb(self, later: Visit) -> None:
         self.strides_px = self.path_px + later.strides_px

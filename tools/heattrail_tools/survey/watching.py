@@ -54,7 +54,7 @@ class PieceTracker:
             for frame in self._frames(piece, lambda: self._every_s(engine), faults):
                 outcome.ended += self._see(engine, frame, piece)
         outcome.faults = [fault for fault in faults if fault not in piece.recording.faults]
-        outcome.unfinished = list(self._visits.values())
+        outcome.unfinished = [visit for visit in self._visits.values() if visit.is_whole]
         outcome.is_busy = not engine.associator.is_idle
         return outcome
 
@@ -87,7 +87,9 @@ class PieceTracker:
                 visit = self._visits[track.id]
                 visit.reach(self._mark(frame.time_s, track.box), track.velocity_px_s)
                 visit.look_at(frame, track)
-        return ended
+                older = (other for key, other in self._visits.items() if key < track.id)
+                visit.is_whole = visit.is_whole or not any(map(visit.may_be_limb_of, older))
+        return [visit for visit in ended if visit.is_whole]
 
     def _begin(self, started: TrackEvent, frame: Frame) -> Visit:
         """From first sight, before the target was confirmed."""
