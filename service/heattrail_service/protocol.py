@@ -85,6 +85,7 @@ class Heartbeat(Message, frozen=True):
 class Status(Message, frozen=True):
     state: StreamState
     error: str | None = None
+    is_login_refused: bool = False
 
 
 class Opened(Message, frozen=True):

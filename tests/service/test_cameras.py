@@ -217,3 +217,12 @@ def test_a_mistyped_url_shows_no_password(start):
     shown = redacted(f"{start}admin:p@ss/w%rd!@192.0.2.10/live")
     assert shown.endswith(":***@192.0.2.10/live")
     assert "p@ss" not in shown
+
+
+def test_a_wrong_password_is_not_sent_again_by_a_supervisors_restarts(tmp_path):
+    with raw_camera(still(), login="Digest") as camera:
+        source = f"flir://admin:wrong@127.0.0.1:{camera.port}"
+        with Service(tmp_path, "--source", source) as service:
+            (stream,) = service.call("GET", "/streams")
+    assert (stream["state"], "password" in stream["error"]) == ("failed", True)
+    assert sum("Authorization" in headers for *_, headers in camera.requests) == 1

@@ -73,7 +73,9 @@ class Streams:
             await stream.settled.wait()
         refused = [stream for stream in configured if stream.life.is_refused]
         problems = [f"Stream {s.spec.id}: {s.life.status.error}" for s in refused]
-        if refused and len(refused) == len(configured):
+        # A supervisor would start the service again, and its logins would get the address locked.
+        must_wait = any(stream.life.status.is_login_refused for stream in refused)
+        if refused and len(refused) == len(configured) and not must_wait:
             raise InputError(" ".join(problems))
         for problem in problems:
             log.error("%s", problem)

@@ -211,7 +211,8 @@ class CameraFeed(Feed):
 
     def _outlast(self, error: InputError) -> None:
         may_pass = isinstance(error, CameraDown) and not self._is_pipe
-        self._set_status(Status("reconnecting" if may_pass else "failed", str(error)))
+        is_login = isinstance(error, LoginRefused)
+        self._set_status(Status("reconnecting" if may_pass else "failed", str(error), is_login))
         if self._is_pipe or self._is_closed:
             threading.Event().wait()
-        time.sleep(error.retry_after_s if isinstance(error, LoginRefused) else self._next_delay_s())
+        time.sleep(LoginRefused.retry_after_s if is_login else self._next_delay_s())
