@@ -289,7 +289,10 @@ class Engine:
 
     def _associate(self) -> list[Track]:
         time_s = self._moment.time_s
-        self._associator.step(time_s, self._detections, self._frame, self._seeded_tracks())
+        frame = self._frame
+        if frame is not None and self._shutter.is_closed:  # few sources flag it themselves
+            frame = replace(frame, in_ffc=True)
+        self._associator.step(time_s, self._detections, frame, self._seeded_tracks())
         tracks = self._seeded_tracks() + self._associator.tracks
         self._rulebook.step(tracks, time_s)
         return tracks
