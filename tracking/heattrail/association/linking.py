@@ -70,6 +70,7 @@ class Linker:
         self._interval_s = 0.0  # the usual time between looks
         self._history: deque[tuple[float, _Motions]] = deque()  # since the last look
         self._view, self._is_view_known = Box(0.0, 0.0, 0.0, 0.0), False
+        self._in_ffc = False
 
     def advance(self, time_s: float, frame: Frame | None, *, is_look: bool) -> None:
         """Move every target on to this frame."""
@@ -78,6 +79,7 @@ class Linker:
         self.time_s = self.time_s + dt_s if self.targets else time_s
         memory_s = max(MEMORY_S, (LOOK_DUE_INTERVALS + 1) * self._interval_s)
         self.targets = [t for t in self.targets if self.time_s - t.seen_s <= memory_s]
+        self._in_ffc = frame is not None and frame.in_ffc
         if frame is not None:
             self._view, self._is_view_known = Box(0.0, 0.0, frame.width, frame.height), True
             # Blobs come from a fixed camera.
@@ -137,6 +139,8 @@ class Linker:
         """What to say of each confirmed target: seen, predicted, or only remembered."""
         due_s = max(LOOK_DUE_S, LOOK_DUE_INTERVALS * self._interval_s)
         overdue_s = self.time_s - self._looked_s - due_s
+        if self._in_ffc:  # nobody can be seen behind a closed shutter, so nobody is lost for it
+            overdue_s = min(overdue_s, 1e-9)
         for target in self.targets:
             target.confirmed = target.confirmed or self._is_proven(target)
         confirmed = [target for target in self.targets if target.confirmed]
