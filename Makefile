@@ -13,7 +13,7 @@ install: .venv/installed
 install-train: .venv/installed-train  ## PyTorch, several GB, to train and export detectors
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 3 $(ARGS)
+	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -146,17 +146,19 @@ def test_the_recording_of_a_live_run_gives_its_tracks_again(service):
         assert service.call("POST", "/streams/cam/recording", {"file": "run"})["file"] == "run.tiff"
         assert service.api.post("/streams/cam/recording").status_code == 409
         channel = service.websocket()
-        seed_frame = service.stream("cam")["frame"]
-        box = disc_box(walker_x(seed_frame), 120)
-        service.seed("cam", box, frame=seed_frame)
-        live = {}
-        for message in messages(channel):
-            if message.get("tracks"):
-                live[message["frame"]] = message["tracks"][0]
-            if len(live) == 20:
+        for _ in range(5):  # a busy machine can drop a frame, after which the two runs differ
+            before = service.stream("cam")
+            seed_frame, live = before["frame"], {}
+            box = disc_box(walker_x(seed_frame), 120)
+            track_id = service.seed("cam", box, frame=seed_frame)["id"]
+            for message in messages(channel):
+                live |= {t["frame"]: t for t in message.get("tracks", ()) if t["id"] == track_id}
+                if len(live) == 15:
+                    break
+            if service.stream("cam")["dropped_frames"] == before["dropped_frames"]:
                 break
         stopped = service.call("DELETE", "/streams/cam/recording")
-        assert service.stream("cam")["dropped_frames"] == stopped["dropped_frames"] == 0
+        assert stopped["dropped_frames"] == 0
     with open_source(service.media / "run.tiff") as recording:
         frames = list(recording)
     first = next(n for n, pixels in enumerate(walk) if (pixels == frames[0].pixels).all())

@@ -15,7 +15,7 @@ HEATTRAIL = str(Path(sys.executable).with_name("heattrail"))
 
 
 # Importing takes longer than most commands, so these are forked from a process that has done it.
-_FORKED_COMMANDS = ("track", "detect", "eval", "info")
+_FORKED_COMMANDS = ("track", "detect", "eval", "info", "record", "survey", "keys")
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["heattrail_tools.cli.main", "support.commands"])
 
