@@ -22,6 +22,7 @@ import trackers
 
 from common import DATA, print_table
 from heattrail import Engine, InputError
+from heattrail.arrays import Array
 from heattrail.association import with_hindsight
 from heattrail.detection import Detection
 from heattrail.detection.choice import open_detector
@@ -81,7 +82,7 @@ def peer(
     """It runs at the rate of the looks. Between two, its boxes are put on straight lines."""
     tracker = kind(frame_rate=sequence.fps * np.mean([each is not None for each in found]))
     frames = sequence.pictures() if seeing and sequence.pictures else repeat(None)
-    then, before = 0, {}
+    then, before = 0, dict[int, Array]()
     for index, (each, frame) in enumerate(zip(found, frames, strict=False)):
         if each is None:
             yield []

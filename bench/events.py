@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from common import FENCE_RULES, print_table, write_scene
-from heattrail_service.events import schema, writing
+from heattrail_service.events.database import commit, connect
 from heattrail_service.formats.messages import Json, rfc3339
 from support.service import Service
 
@@ -56,10 +56,10 @@ def page_ms(service: Service, path: str) -> float:
 
 def pages(folder: Path) -> None:
     (folder / "data").mkdir()
-    with contextlib.closing(schema.connect(folder / "data/heattrail.db")) as database:
+    with contextlib.closing(connect(folder / "data/heattrail.db")) as database:
         source = events()
         while batch := [event for _, event in zip(range(BATCH), source, strict=False)]:
-            writing.commit(database, batch, {"last_event_id": str(EVENTS)}, 0.0)
+            commit(database, [(event, 0.0) for event in batch], {"last_event_id": str(EVENTS)})
     with Service(folder) as service:
         empty_ms, rows = page_ms(service, "/streams"), []
         for query in QUERIES:

@@ -52,7 +52,7 @@ def labelled_crossings(paths: Paths) -> int:
         x, y, w, h = paths.boxes[paths.ids == target].T
         for (x0, y0), (x1, _) in LINES:
             beyond = x + w / 2 - x0 if x0 == x1 else y + h - y0
-            count += np.count_nonzero(np.diff(beyond[np.abs(beyond) >= SWAY_PX] > 0))
+            count += int(np.count_nonzero(np.diff(beyond[np.abs(beyond) >= SWAY_PX] > 0)))
     return count
 
 
@@ -152,7 +152,7 @@ def live(folder: Path) -> None:
             if line.startswith("heattrail_detections_per_second")
         ]
     with site(write_entry(folder / "entry.tiff"), streams) as (service, names):
-        subscriber, waits_s = service.subscribe(), {}
+        subscriber, waits_s = service.subscribe(), dict[str, float]()
         for name in names:
             service.play(name)
         while len(waits_s) < len(names):

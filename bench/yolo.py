@@ -74,6 +74,7 @@ def main() -> None:
     paths = [next((DATA / "single" / name).rglob("*.jpg")) for name in ("otb_woman", "otb_car4")]
     wide = [np.asarray(cv2.imread(str(path))) for path in paths]
     pictures = [*wide, np.ascontiguousarray(wide[0][:, 50:187])]
+    given: list[tuple[str, dict[str, Any]]]
     given = [(str(Path(name).resolve()), {}) for name in sys.argv[1:]]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)  # an export is written to the working folder

@@ -107,7 +107,12 @@ def test_an_ended_recording_stays_ended_when_its_worker_is_replaced(service):
 def test_the_demo_finds_and_counts_its_walkers_and_sounds_an_alarm(tmp_path):
     with Service(tmp_path, command="demo") as demo:
         states = (m["tracks"] for m in messages(demo.websocket()) if m["type"] == "tracks")
-        seen = (t for tracks in states for t in tracks if t["state"] == "tracking")
+        seen = (
+            t
+            for tracks in states
+            for t in tracks
+            if (t["state"], t["label"]) == ("tracking", "person")
+        )
         first = next(seen)
         later = next(t for t in seen if t["id"] == first["id"] and t["frame"] > first["frame"] + 30)
         demo.call("PATCH", "/streams/demo", {"speed": 2})

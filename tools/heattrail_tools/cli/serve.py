@@ -14,11 +14,10 @@ from heattrail_tools.cli.options import Command, Given, option_group, with_sourc
 if TYPE_CHECKING:
     from heattrail_service.config import Settings
 
-DEMO_DETECTOR = "warm"
 DEMO = {
     "id": "demo",
     "source": "sim://walkers?seed=1",
-    "detector": DEMO_DETECTOR,
+    "detector": "thermal",
     "rules": [
         {"name": "path", "kind": "line", "points": [[200, 480], [200, 295]]},
         {

@@ -41,7 +41,7 @@ def moving_bodies(examples: Iterable[Example]) -> list[Cutout]:
             if not alone or box.grown(2, 2).share_inside(width, height) < 1:
                 continue
             grey, change, _ = cv2.split(example.picture[box.region(width, height)].astype("f4"))
-            opacity = (4 * change / max(np.percentile(change, 90), 20) - 0.6).clip(0, 1)
+            opacity = (4 * change / max(float(np.percentile(change, 90)), 20) - 0.6).clip(0, 1)
             opacity = cv2.morphologyEx(opacity, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
             if FILLED[0] < opacity.mean() < FILLED[1]:
                 cutouts.append(Cutout(grey - np.median(grey[opacity < 0.5]), opacity, each.label))

@@ -80,15 +80,15 @@ class Sampler:
         if label == "clutter":
             return clutter(rng)
         if label == "photograph":
-            return warmed(self._photographed[rng.integers(len(self._photographed))], rng)
+            return warmed(self._photographed[int(rng.integers(len(self._photographed)))], rng)
         bodies = self._bodies[label][rng.integers(len(self._bodies[label]))]
-        return bodies[rng.integers(len(bodies))]
+        return bodies[int(rng.integers(len(bodies)))]
 
 
 def _cut(collection: Collection, side_px: int, rng: Generator) -> Example:
-    whole = collection.examples[rng.integers(len(collection.examples))]
+    whole = collection.examples[int(rng.integers(len(collection.examples)))]
     targets = [each.box for each in whole.labels if not each.crowd]
-    aim = targets[rng.integers(len(targets))] if targets else None
+    aim = targets[int(rng.integers(len(targets)))] if targets else None
     zoom = _between(*ZOOMS, rng)
     if collection.is_close_up:
         wanted_px = _between(CLOSE_UP_SIDES_PX[0], min(CLOSE_UP_SIDES_PX[1], side_px), rng)
