@@ -94,7 +94,7 @@ def test_a_small_animal_that_outruns_its_own_length_is_one_track(step_px):
 @pytest.mark.parametrize("fps", [1, 9, 60])
 @pytest.mark.parametrize(
     ("score", "min_score", "ids"),
-    [(0.69, None, [1]), (0.4, None, [1]), (0.2, None, []), (0.2, 0.2, [1]), (0.69, 0.7, [])],
+    [(0.69, None, [1]), (0.5, None, [1]), (0.2, None, []), (0.2, 0.2, [1]), (0.69, 0.7, [])],
 )
 def test_weak_evidence_adds_up_above_the_floor(fps, score, min_score, ids):
     times_s = [n / fps for n in range(20)]

@@ -32,7 +32,7 @@ def test_the_weights_are_small():
 def test_people_in_a_video_that_it_never_learned_from_keep_their_ids():
     tracks = tracks_in(data("thermal/camel_05/video.mp4"))
     truth = read_truth(data("thermal/camel_05/gt/gt.txt"))
-    assert score_tracks(truth, Paths.of_tracks(tracks)).hota > 0.5
+    assert score_tracks(truth, Paths.of_tracks(tracks)).hota > 0.72
     assert Counter(track.label for track in tracks)["person"] > 0.97 * len(tracks)
 
 
@@ -60,7 +60,7 @@ def test_another_cameras_people_are_found_in_any_form(form):
         (detector.detect(Frame(form(cv2.imread(str(each.path), cv2.IMREAD_GRAYSCALE)))), each.boxes)
         for each in pictures
     ]
-    assert average_precision(found) > 0.75
+    assert average_precision(found) > 0.83
 
 
 @pytest.mark.parametrize(
@@ -77,20 +77,20 @@ def test_wildlife_is_no_person_and_no_vehicle(clip, animals):
     assert len(labels) == animals
 
 
-def rolling_ring():
+def sliding_block():
     """Nothing that the network knows."""
     rng = np.random.default_rng(0)
     ground = cv2.resize(rng.normal(80, 12, (12, 16)), (336, 256))
     for index in range(40):
         grey = ground + rng.normal(0, 1.5, ground.shape)
-        cv2.circle(grey, (9 * index - 100, 120), 16, 220, 7)
+        cv2.rectangle(grey, (9 * index - 100, 100, 30, 30), 220, -1)
         yield Frame(grey.astype(np.uint8), index, index / 10)
 
 
 def test_what_moves_and_has_no_name_is_tracked_unless_classes_are_chosen():
     for classes, expected in ((None, [None]), (["person"], [])):
         engine = Engine("thermal", classes=classes, threads=1)
-        *_, last = map(engine.step, rolling_ring())
+        *_, last = map(engine.step, sliding_block())
         assert [track.label for track in last.tracks] == expected
 
 

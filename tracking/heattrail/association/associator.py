@@ -16,7 +16,7 @@ from heattrail.geometry import Box
 from heattrail.tracks import Estimate, Track, TrackEvent
 
 RULES = ("default", "published")
-MIN_SCORE, BLOB_MIN_SCORE = 0.4, 0.5
+MIN_SCORE = 0.5
 MAX_DETECTIONS = 1000  # in a frame; those with the highest scores are kept
 LEAST_SIDE_PX = 0.01
 
@@ -49,7 +49,7 @@ class Associator:
         if rule not in RULES:
             raise InputError(f"There is no association {rule!r}. Choose {' or '.join(RULES)}.")
         if min_score is None:
-            min_score = BLOB_MIN_SCORE if blobs else MIN_SCORE
+            min_score = MIN_SCORE
         if not 0 <= min_score <= 1:
             raise InputError(f"min_score is {min_score}. Give a score from 0 to 1.")
         self.min_score, self.counts = min_score, DetectionCounts()

@@ -14,7 +14,7 @@ from heattrail.step import Step
 from heattrail.tracks import State, Track, TrackEvent
 
 SHORT_GAP_S = 2.0
-SMOOTHING_STEPS, SMOOTHING_S = 5, 0.3  # at most, before and after
+SMOOTHING_STEPS, SMOOTHING_S = 3, 0.3  # at most, before and after
 
 _Held = deque[tuple[Step, dict[int, Track]]]
 _Sighting = tuple[float, Track]

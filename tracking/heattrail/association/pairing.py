@@ -25,7 +25,7 @@ DOWN_WEIGHT = 1.3  # targets on the ground move less up and down a picture than 
 HEIGHT_SPREAD, WIDTH_SPREAD, SIZE_SPREAD_PX = 0.12, 0.25, 2.0  # limbs swing the width about
 MISSED_COST, UNSEEN_COST_PER_S = 0.5, 0.6
 YOUTH_COST, YOUTH_HITS = 3.5, 5  # a young target may be an old one's double, and yields to it
-WEAK_COST, STALE_S = 5.0, 0.2  # a weak detection must fit well, and better still after a gap
+WEAK_COST, STALE_S = 7.0, 0.2  # a weak detection must fit well, and better still after a gap
 # An unseen target may have stopped or turned back. It is then within reach of where it was seen.
 TURN_COST, TURN_SIDES_PER_S = 2.0, 0.8
 MOST_LIKENESS, MOST_UNLIKENESS = 5.0, 10.0
