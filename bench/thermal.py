@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import resource
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 from capacity import FPS, SETTLING_S, WATCH_S, measure, site
 
-from common import DATA, print_table, write_scene
+from common import DATA, HEATTRAIL, print_table, write_scene
 from heattrail import Frame
 from heattrail.arrays import Array
 from heattrail.detection.network import open_network
@@ -104,7 +104,8 @@ def cost(_: Path) -> None:
     for name in HELD_OUT:
         video = DATA / "thermal" / name / "video.mp4"
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        output("track", video, "--detector", "thermal", "-o", os.devnull)
+        command = [HEATTRAIL, "track", str(video), "--detector", "thermal"]
+        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         with open_source(video) as source:
             frames = [each.pixels for each in source]
