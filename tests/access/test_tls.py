@@ -1,10 +1,12 @@
+import asyncio
+import json
 import re
 import ssl
 import subprocess
 
 import httpx
 import pytest
-from websockets.sync.client import connect
+from websockets.asyncio.client import connect
 
 from heattrail import InputError
 from heattrail_service.api.connections import tls_context
@@ -12,7 +14,13 @@ from heattrail_service.config import load_settings
 from support.broker import certificate
 from support.commands import HEATTRAIL
 from support.needs import program
-from support.service import PATIENCE_S, until
+from support.service import PATIENCE_S
+
+
+async def first_message(url, **options):
+    """The threaded client reads and writes one TLS socket at once, which can hang it."""
+    async with connect(url, proxy=None, open_timeout=PATIENCE_S, **options) as socket:
+        return json.loads(await socket.recv())
 
 
 def test_https_is_served_directly(tmp_path):
@@ -30,8 +38,8 @@ def test_https_is_served_directly(tmp_path):
             reply = httpx.post(f"{url}/session", headers=bearer, verify=trust, trust_env=False)
             assert "Secure" in reply.headers["Set-Cookie"]
             wss = f"{url.replace('https', 'wss')}/ws"
-            with connect(wss, ssl=trust, additional_headers=bearer, proxy=None) as socket:
-                until(socket, type="tracks")
+            first = asyncio.run(first_message(wss, ssl=trust, additional_headers=bearer))
+            assert first["type"] == "tracks"
             with pytest.raises(httpx.TransportError):
                 httpx.get(url.replace("https", "http"), trust_env=False)
         finally:
