@@ -64,7 +64,7 @@ def compare(model: YOLO, options: dict[str, Any], pictures: list[Array]) -> list
         for corners, label in zip(boxes.xyxy.numpy(), boxes.cls.tolist(), strict=True):
             if (corners[2:] > corners[:2]).all():  # we drop those that lie in the padding
                 same = [each.box for each in found if each.label == peer.names[int(label)]]
-                own = np.array([(b.x, b.y, b.x + b.w, b.y + b.h) for b in same]).reshape(-1, 4)
+                own = np.array([box.xyxy for box in same]).reshape(-1, 4)
                 worst_px = max(worst_px, np.abs(own - corners).max(axis=1).min(initial=np.inf))
                 counts[1] += 1
     return [*counts, f"{worst_px:.3f}"]

@@ -104,7 +104,7 @@ def _inside(points: Tensor, corners: Tensor) -> Tensor:
 
 
 def _truth(example: Example, classes: Sequence[str], device: torch.device) -> _Truth:
-    rows = [(b.x, b.y, b.x + b.w, b.y + b.h) for b in (each.box for each in example.labels)]
+    rows = [each.box.xyxy for each in example.labels]
     corners = torch.tensor(rows, dtype=torch.float32, device=device).reshape(-1, 4)
     named = [[each.label == name for name in classes] for each in example.labels]
     one_hot = corners.new_tensor(named).reshape(-1, len(classes))

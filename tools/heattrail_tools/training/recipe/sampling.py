@@ -40,10 +40,11 @@ class Sampler:
         # By class and then by collection, so that a long video does not crowd out the others.
         self._bodies: dict[str | None, list[list[Cutout]]] = defaultdict(list)
         for collection in collections:
+            if collection.name == "simulated":
+                continue
             bodies = moving_bodies(collection.examples[::2])
             for label in {each.label for each in bodies}:
-                if collection.name != "simulated":
-                    self._bodies[label].append([each for each in bodies if each.label == label])
+                self._bodies[label].append([each for each in bodies if each.label == label])
 
     def batch(self, rng: Generator) -> list[Example]:
         side_px, count = BATCHES[rng.integers(len(BATCHES))]
