@@ -1,36 +1,20 @@
-"""The SQLite file, whose `user_version` is its format's version. A change is one transaction."""
+"""Opens and changes the SQLite file. A change is one transaction."""
 
 from __future__ import annotations
 
+import math
 import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heattrail import InputError
 from heattrail_service.events.query import BLOCK_BITS, EventKind, time_ms
+from heattrail_service.events.schema import EVENT_TABLES, MIGRATIONS, TALLY_MS
 from heattrail_service.formats.messages import Json, dumps
 
-# Entry n takes the format from version n to n + 1. A released entry never changes.
-MIGRATIONS = (
-    """
-    CREATE TABLE notes (key TEXT PRIMARY KEY, json TEXT NOT NULL) WITHOUT ROWID;
-    CREATE TABLE kinds (
-        id INTEGER PRIMARY KEY, stream TEXT NOT NULL, type TEXT NOT NULL, rule TEXT NOT NULL,
-        direction TEXT NOT NULL, alarm INTEGER NOT NULL, total INTEGER NOT NULL,
-        UNIQUE (stream, type, rule, direction, alarm)
-    );
-    CREATE TABLE events (
-        id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, time_ms INTEGER NOT NULL,
-        age_clock_s REAL NOT NULL, json TEXT NOT NULL
-    );
-    CREATE INDEX events_by_kind ON events (kind, id, time_ms);
-    CREATE TABLE blocks (
-        id INTEGER PRIMARY KEY, first_ms INTEGER NOT NULL, last_ms INTEGER NOT NULL
-    );
-    """,
-)
 WAL_PAGES = 128  # a short write-ahead log leaves a small disk to the events
 PURGE_ROWS = 2000  # at a time, so that no new event waits for long
+TALLY_BYTES = 16
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -41,8 +25,8 @@ def connect(path: Path) -> sqlite3.Connection:
         (version,) = database.execute("PRAGMA user_version").fetchone()
         if version > len(MIGRATIONS):
             raise InputError(
-                f"{path} has format {version}, from a newer heattrail. Upgrade, or give another "
-                "--data-dir."
+                f"{path} has format {version}, from a newer heattrail; this one reads up to "
+                f"{len(MIGRATIONS)}. Upgrade, or give another --data-dir."
             )
         if version == 0:
             database.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -69,11 +53,13 @@ def commit(
             event_id, when_ms = event["event_id"], time_ms(event)
             if database.execute("SELECT 1 FROM events WHERE id = ?", (event_id,)).fetchone():
                 continue  # by a commit that was reported as failed, and went through
-            ((kind,),) = database.execute(
-                "INSERT INTO kinds VALUES (NULL, ?, ?, ?, ?, ?, 1) "
-                "ON CONFLICT DO UPDATE SET total = total + 1 RETURNING id",
-                EventKind.of(event),
-            ).fetchall()
+            kind = add_to_kind(database, EventKind.of(event), 1)
+            if event.get("rule"):
+                database.execute(
+                    "INSERT INTO tallies VALUES (?, ?, 1) "
+                    "ON CONFLICT DO UPDATE SET count = count + 1",
+                    (kind, when_ms // TALLY_MS),
+                )
             row = (event_id, kind, when_ms, age_clock_s, dumps({**event, "stored": True}))
             database.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", row)
             database.execute(
@@ -86,6 +72,26 @@ def commit(
                 database.execute("DELETE FROM notes WHERE key = ?", (key,))
             else:
                 database.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, text))
+
+
+def add_to_kind(database: sqlite3.Connection, kind: EventKind, events: int) -> int:
+    """Returns its ID."""
+    ((key,),) = database.execute(
+        "INSERT INTO kinds "
+        "VALUES (NULL, :stream, :type, :rule, :direction, :alarm, :events, :epoch, 0) "
+        "ON CONFLICT DO UPDATE SET total = total + :events RETURNING id",
+        {**kind._asdict(), "events": events},
+    ).fetchall()
+    return int(key)
+
+
+def other_tables(database: sqlite3.Connection, having_column: str = "%") -> list[str]:
+    rows = database.execute(
+        "SELECT DISTINCT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
+        "WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND c.name LIKE ?",
+        (having_column,),
+    )
+    return [name for (name,) in rows if name not in EVENT_TABLES]
 
 
 def used_bytes(database: sqlite3.Connection) -> int:
@@ -116,6 +122,39 @@ def purge(
             database.execute("DELETE FROM events WHERE id <= ?", (max(purged),))
             database.execute("DELETE FROM blocks WHERE id < ?", (max(purged) >> BLOCK_BITS,))
     return purged
+
+
+def purge_other_rows(
+    database: sqlite3.Connection, before_age_clock_s: float, max_bytes: int
+) -> int:
+    """Some that are too old or, for lack of room, older than every event. Returns their number."""
+    if used_bytes(database) > max_bytes:
+        oldest = database.execute("SELECT age_clock_s FROM events ORDER BY id LIMIT 1").fetchone()
+        before_age_clock_s = max(before_age_clock_s, oldest[0]) if oldest else math.inf
+    purged = 0
+    with database:
+        for table in other_tables(database, "age_clock_s"):
+            purged += database.execute(
+                f"DELETE FROM {table} WHERE rowid IN (SELECT key FROM (SELECT rowid AS key, "
+                f"age_clock_s FROM {table} ORDER BY rowid LIMIT {PURGE_ROWS}) "
+                "WHERE age_clock_s < ?)",
+                (before_age_clock_s,),
+            ).rowcount
+    return purged
+
+
+def purge_tallies(database: sqlite3.Connection, max_bytes: int) -> None:
+    (rows,) = database.execute("SELECT count(*) FROM tallies").fetchone()
+    if (excess := rows - max_bytes // TALLY_BYTES) <= 0:
+        return
+    oldest = "SELECT quarter FROM tallies ORDER BY quarter LIMIT 1 OFFSET ?"
+    (last,) = database.execute(oldest, (excess - 1,)).fetchone()
+    with database:
+        database.execute("DELETE FROM tallies WHERE quarter <= ?", (last,))
+        database.execute(
+            "UPDATE kinds SET untallied_until_ms = max(untallied_until_ms, ?)",
+            ((last + 1) * TALLY_MS,),
+        )
 
 
 def shrink(database: sqlite3.Connection) -> None:

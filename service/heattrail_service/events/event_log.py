@@ -114,6 +114,36 @@ class EventLog:
         unstored = Counter(EventKind.of(e) for e in self._unstored if query.matches(e))
         return unstored + Counter(await self._read(count_events, query))
 
+    async def read(self, read: Callable[[sqlite3.Connection], T]) -> T:
+        """Damage that it meets is repaired first."""
+        await self._is_checked.wait()  # a damaged file can leave out rows without an error
+        for _ in range(2):
+            await self._repaired()
+            try:
+                return await self.file.read(read)
+            except (sqlite3.Error, ValueError) as error:
+                cause = str(error)
+                self.suspect(error)
+        raise StoreUnreadable(f"The store cannot be read: {cause}.")
+
+    async def write(self, change: Callable[[sqlite3.Connection], T]) -> T:
+        """In one transaction, which is tried again if room can be made or damage repaired."""
+
+        def transact(database: sqlite3.Connection) -> T:
+            with database:
+                return change(database)
+
+        for _ in range(2):
+            await self._repaired()
+            try:
+                return await self.file.write(transact)
+            except (sqlite3.Error, OSError) as error:
+                cause = str(error)
+                if not self.suspect(error):
+                    with contextlib.suppress(OSError):
+                        await self._evidence.make_room(2**20)
+        raise NotSaved(f"The change could not be saved: {cause}.")
+
     def suspect(self, error: Exception) -> bool:
         """Whether the error shows damage, which is then repaired."""
         if is_damage(error):
@@ -159,17 +189,13 @@ class EventLog:
         query = replace(query, before=min(query.before, self.stored_id + 1))
         if query.after >= self.stored_id:
             return None
-        await self._is_checked.wait()  # a damaged file can leave out events without an error
-        for _ in range(2):
-            failures = self._failures
-            while self._damage and self._failures == failures:
-                await self._progressed.wait()
-            try:
-                return await self.file.read(read, query)
-            except (sqlite3.Error, ValueError) as error:
-                cause = str(error)
-                self.suspect(error)
-        raise StoreUnreadable(f"The store cannot be read: {cause}.")
+        return await self.read(lambda database: read(database, query))
+
+    async def _repaired(self) -> None:
+        """Until known damage is repaired, or a try has failed."""
+        failures = self._failures
+        while self._damage and self._failures == failures:
+            await self._progressed.wait()
 
     async def _run(self) -> None:
         while True:

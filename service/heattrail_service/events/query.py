@@ -28,11 +28,13 @@ class EventKind(NamedTuple):
     rule: str
     direction: str
     alarm: bool
+    epoch: int = 0  # tells a rule from an earlier one of its name, or one drawn the other way round
 
     @classmethod
     def of(cls, event: Json) -> EventKind:
         rule, direction = event.get("rule") or "", event.get("direction") or ""
-        return cls(event["stream"], event["type"], rule, direction, bool(event.get("alarm")))
+        alarm, epoch = bool(event.get("alarm")), int(event.get("rule_epoch", 0))
+        return cls(event["stream"], event["type"], rule, direction, alarm, epoch)
 
 
 def time_ms(event: Json) -> int:
@@ -85,8 +87,11 @@ class EventQuery:
 
 def read_kinds(database: sqlite3.Connection) -> dict[int, tuple[EventKind, int]]:
     """By ID, each with the number of its events that there have ever been."""
-    rows = database.execute("SELECT id, total, stream, type, rule, direction, alarm FROM kinds")
-    return {key: (EventKind(*texts, bool(alarm)), total) for key, total, *texts, alarm in rows}  # type: ignore[call-arg]
+    rows = database.execute("SELECT * FROM kinds")  # a repair may meet format 1, which has no epoch
+    return {
+        key: (EventKind(stream, event_type, rule, direction, bool(alarm), *rest[:1]), total)
+        for key, stream, event_type, rule, direction, alarm, total, *rest in rows
+    }
 
 
 def find_events(database: sqlite3.Connection, query: EventQuery) -> list[Json]:

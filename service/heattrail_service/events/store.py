@@ -5,12 +5,13 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import fcntl
+import itertools
 import os
 import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
-from typing import TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from heattrail import InputError
 from heattrail_service.events import database as db
@@ -21,9 +22,11 @@ from heattrail_service.events.report import Report
 from heattrail_service.events.saved import Saved
 
 ROUND_S = 0.5
+TALLY_ROUNDS = 7200  # counting the tallies takes a while, and they grow slowly
 RESERVE_BYTES = 4 * 2**20  # some thousands of events
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
 class Store:
@@ -36,7 +39,7 @@ class Store:
         self.evidence = Evidence(folder / "evidence")
         self.log = EventLog(folder, folder_id, self.evidence, is_new=is_new)
         self.totals = self.log.totals
-        self.event_bytes = 0
+        self.event_bytes, self.room_bytes = 0, 2**62  # what the SQLite file takes, and may take
         self.on_purge: list[Callable[[Mapping[int, str]], None]] = []  # given types by event ID
         self._ids = Saved(self.log.notes, "", int)
         self._damaged_copy = damaged_copy(self.log.file.path)
@@ -53,6 +56,23 @@ class Store:
     def saved(self, table: str, kind: type[T]) -> Saved[T]:
         return Saved(self.log.notes, f"{table}/", kind)
 
+    @property
+    def age_clock_s(self) -> float:
+        """For the column of that name."""
+        return self.log.age.now_s
+
+    async def read(
+        self, query: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
+        """On the reading thread. Raises StoreUnreadable."""
+        return await self.log.read(lambda database: query(database, *args, **kw))
+
+    async def write(
+        self, change: Callable[Concatenate[sqlite3.Connection, P], T], *args: P.args, **kw: P.kwargs
+    ) -> T:
+        """One transaction on the writing thread, for which events wait. Raises NotSaved."""
+        return await self.log.write(lambda database: change(database, *args, **kw))
+
     def report(self) -> Report:
         problems = [self.log.problem, self.evidence.problem]
         if self._has_damaged_copy:
@@ -66,13 +86,16 @@ class Store:
 
     async def keep_within(self, max_age_s: float, max_bytes: int) -> None:
         """Events may take half of the room, and evidence has all that they leave."""
-        while True:
+        for number in itertools.count():
             await asyncio.sleep(ROUND_S)  # first, so that the channels are there to count a purge
             self.log.age.log_any_step()
             self.log.hurry()
             try:
                 room_bytes = min(max_bytes, await asyncio.to_thread(self._look_at_disk, max_bytes))
-                await self._purge(max_age_s, room_bytes // 2)
+                self.room_bytes = room_bytes // 2
+                if number % TALLY_ROUNDS == 0:
+                    await self.log.file.write(db.purge_tallies, self.room_bytes // 4)
+                await self._purge(max_age_s)
             except (sqlite3.Error, OSError, ValueError) as error:
                 self.log.suspect(error)  # any other trouble shows at the next commit
             oldest_id = (self._ids.get("purged_id") or 0) + 1
@@ -83,12 +106,15 @@ class Store:
         await asyncio.to_thread(self._give_up_reserve)
         await self.log.close()
 
-    async def _purge(self, max_age_s: float, max_bytes: int) -> None:
-        file = self.log.file
-        while purged := await file.write(db.purge, self.log.age.now_s - max_age_s, max_bytes):
-            self._ids.set("purged_id", max(purged), urgent=False)
-            for listener in self.on_purge:
-                listener(purged)
+    async def _purge(self, max_age_s: float) -> None:
+        file, limits = self.log.file, (self.age_clock_s - max_age_s, self.room_bytes)
+        while True:
+            if not await file.write(db.purge_other_rows, *limits):
+                if not (purged := await file.write(db.purge, *limits)):
+                    break
+                self._ids.set("purged_id", max(purged), urgent=False)
+                for listener in self.on_purge:
+                    listener(purged)
             await file.write(db.shrink)
         self.event_bytes = await file.write(db.used_bytes)
 
