@@ -12,8 +12,9 @@ install: .venv/installed
 
 install-train: .venv/installed-train  ## PyTorch, several GB, to train and export detectors
 
+# The tests start hundreds of processes, which without stored bytecode each compile what they import.
 test: .venv/installed-dev
-	$(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

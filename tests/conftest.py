@@ -3,11 +3,13 @@ import os
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # NumPy reads it when it is imported
 
 import shutil
+import subprocess
 
 import cv2
 import pytest
 from hypothesis import settings
 
+from support import needs
 from support.discs import write_walk
 from support.service import Service
 
@@ -27,3 +29,15 @@ def service(tmp_path, walk_tiff):
     with Service(tmp_path) as running:
         shutil.copy(walk_tiff, running.media)
         yield running
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """The data folder, on 8 MiB."""
+    folder = tmp_path / "data"
+    folder.mkdir()
+    mount = [needs.program("mount"), "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder]
+    if subprocess.run(mount, capture_output=True, check=False).returncode:
+        needs.missing("the right to mount a small disk (root)")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)

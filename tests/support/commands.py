@@ -1,5 +1,6 @@
 """The real `heattrail` command."""
 
+import contextlib
 import csv
 import io
 import multiprocessing
@@ -15,42 +16,86 @@ HEATTRAIL = str(Path(sys.executable).with_name("heattrail"))
 
 
 # Importing takes longer than most commands, so these are forked from a process that has done it.
-_FORKED_COMMANDS = ("track", "detect", "eval", "info", "record", "survey", "keys")
+_FORKED_COMMANDS = ("track", "detect", "eval", "info", "record", "survey", "keys", "serve", "demo")
 _forks = multiprocessing.get_context("forkserver")
-_forks.set_forkserver_preload(["heattrail_tools.cli.main", "support.commands"])
+_forks.set_forkserver_preload(
+    ["heattrail_tools.cli.main", "heattrail_service.server", "support.commands"]
+)
 
 
-def run(*arguments, **options):
-    command = [HEATTRAIL, *map(str, arguments)]
-    if arguments and arguments[0] in _FORKED_COMMANDS and options.keys() <= {"cwd", "timeout"}:
-        return _run_forked(command, **options)
-    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+def _network():
+    with contextlib.suppress(OSError):
+        return Path("/proc/thread-self/ns/net").readlink()
 
 
-def _run_forked(command, cwd=".", timeout=None):
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, name) for name in ("stdout", "stderr")]
-        process = _forks.Process(target=_main, args=(command, cwd, dict(os.environ), files))
-        process.start()
-        try:
-            process.join(timeout)
-            if (status := process.exitcode) is None:
-                raise subprocess.TimeoutExpired(command, timeout)
-        finally:
-            process.kill()
-        return subprocess.CompletedProcess(command, status, *(file.read_text() for file in files))
+_OUTER_NETWORK, _OUTER_ENVIRONMENT = _network(), dict(os.environ)
+
+
+def _may_fork(command, environment):
+    """A fork would stay outside a network namespace, and miss what only a new Python reads."""
+    changed = dict(environment.items() ^ _OUTER_ENVIRONMENT.items())
+    return (
+        any(name in _FORKED_COMMANDS for name in command[1:2])
+        and _network() == _OUTER_NETWORK
+        and all(name.startswith(("HEATTRAIL_", "PYTEST_")) for name in changed)
+    )
+
+
+class _Fork:
+    """As much of `subprocess.Popen` as the tests use."""
+
+    def __init__(self, command, cwd, environment, files):
+        self._command = command
+        self._process = _forks.Process(target=_main, args=(command, cwd, environment, files))
+        self._process.start()
+        self.pid = self._process.pid
+        self.terminate, self.kill = self._process.terminate, self._process.kill
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self.poll() is None:
+            raise subprocess.TimeoutExpired(self._command, timeout)
+        return self.poll()
 
 
 def _main(command, cwd, environment, files):
     from heattrail_tools.cli.main import main
 
     for descriptor, file in enumerate(files, start=1):
-        os.dup2(os.open(file, os.O_WRONLY | os.O_CREAT), descriptor)
+        os.dup2(os.open(file, os.O_WRONLY), descriptor)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(environment)
     sys.argv = command
     main()
+
+
+def start(arguments, stdout, stderr, cwd=".", env=None):
+    """The command's process, which writes to these two files."""
+    command, environment = [HEATTRAIL, *map(str, arguments)], dict(env or os.environ)
+    with stdout.open("w") as out, stderr.open("w") as log:
+        if _may_fork(command, environment):
+            return _Fork(command, cwd, environment, (stdout, stderr))
+        return subprocess.Popen(command, stdout=out, stderr=log, cwd=cwd, env=environment)
+
+
+def run(*arguments, timeout=None, **options):
+    if not options.keys() <= {"cwd", "env"}:
+        command = [HEATTRAIL, *map(str, arguments)]
+        return subprocess.run(
+            command, capture_output=True, text=True, check=False, timeout=timeout, **options
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, name) for name in ("stdout", "stderr")]
+        process = start(arguments, *files, **options)
+        try:
+            status = process.wait(timeout)
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(arguments, status, *(file.read_text() for file in files))
 
 
 def output(*arguments, **options):

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import socket
-import subprocess
 import time
 from dataclasses import asdict
 
@@ -14,7 +13,7 @@ import psutil
 import zmq
 from websockets.sync.client import connect
 
-from support.commands import HEATTRAIL
+from support.commands import start
 
 PATIENCE_S = 30
 
@@ -48,19 +47,16 @@ class Service:
         self._log = folder / f"service-{time.monotonic_ns()}.log"
         self._cleanup = contextlib.ExitStack()
         defaults = ["--port", 0, "--zmq", "tcp://127.0.0.1:*", "--data-dir", self.data]
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [HEATTRAIL, command, *map(str, [*defaults, *arguments])],
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-                env={**os.environ, **(env or {})},
-            )
-        greeting = re.search(r"(http://\S+)/ \(ZeroMQ: (\S+)\)", self.process.stdout.readline())
+        printed, environment = self._log.with_suffix(".out"), {**os.environ, **(env or {})}
+        self.process = start([command, *defaults, *arguments], printed, self._log, env=environment)
+        wait_for(lambda: "\n" in printed.read_text() or self.process.poll() is not None, 300)
+        greeting = re.search(r"(http://\S+)/ \(ZeroMQ: (\S+)\)", printed.read_text())
         assert greeting, self.log
         self.url, self.zmq_address = greeting.groups()
         self.port = int(self.url.rpartition(":")[2])
-        self.api = httpx.Client(base_url=f"{self.url}/api/v1", timeout=PATIENCE_S, trust_env=False)
+        self.api = httpx.Client(
+            base_url=f"{self.url}/api/v1", timeout=PATIENCE_S, trust_env=False, verify=False
+        )
 
     def __enter__(self):
         return self
@@ -73,7 +69,6 @@ class Service:
             self.process.wait(PATIENCE_S)
         finally:
             self.process.kill()
-            self.process.stdout.close()
         assert "Traceback" not in self.log, self.log
 
     @property
