@@ -27,6 +27,12 @@ LEAVING_LIMIT_S = 5.0
 R = TypeVar("R")
 
 
+def _worker_environment() -> dict[str, str]:
+    """Without the service's settings, which hold its secrets."""
+    kept = {k: v for k, v in os.environ.items() if not k.upper().startswith("HEATTRAIL_")}
+    return kept | _ONE_THREAD | _ONE_HEAP
+
+
 class WorkerProcess:
     """It takes requests at once. `on_message` gets None for what only shows that it lives."""
 
@@ -116,7 +122,7 @@ class WorkerProcess:
                     str(theirs.fileno()),
                     pass_fds=[theirs.fileno()],
                     stdin=None if self._with_stdin else asyncio.subprocess.DEVNULL,
-                    env={**os.environ, **_ONE_THREAD, **_ONE_HEAP},
+                    env=_worker_environment(),
                     process_group=0,  # Ctrl-C is for the front, which then stops the workers
                 )
                 on_failure.pop_all()
