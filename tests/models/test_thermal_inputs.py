@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from heattrail.detection.network.changes import Changes
-from heattrail.detection.network.palettes import to_grey
+from heattrail.detection.palettes import to_grey
 
 
 def scenery(seed=0, size=(400, 160)):

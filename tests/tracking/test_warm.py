@@ -110,6 +110,16 @@ def test_one_tight_box_in_every_form_of_picture(form, fps):
     assert Box(*(list(box) * scale)).iou(LAIR) > 0.7
 
 
+def test_a_body_is_found_in_a_rainbow_that_draws_it_as_bright_as_the_ground():
+    field = Field()
+    field.ground_c[40:90] = 10.4
+    scenes_c = [(field.celsius((arriving(t), 28.6)), t) for t in times(0, 6)]
+    frames = [Frame(cv2.applyColorMap(stretched(c), cv2.COLORMAP_JET), 0, t) for c, t in scenes_c]
+    grey = [replace(f, pixels=stretched(c)) for f, (c, _) in zip(frames, scenes_c, strict=True)]
+    (box,), (as_in_grey,) = last_sure(frames), last_sure(grey)
+    assert box.iou(as_in_grey) > 0.99
+
+
 @pytest.mark.parametrize("body_c", [0, 13, 200])
 def test_bodies_may_be_cold_faint_or_very_hot(body_c):
     (box,) = last_sure(visit(body_c))

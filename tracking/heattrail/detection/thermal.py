@@ -13,9 +13,9 @@ from heattrail.arrays import Array
 from heattrail.detection import Detection
 from heattrail.detection.network.changes import Changes
 from heattrail.detection.network.detector import Model, chosen_classes, to_detections
-from heattrail.detection.network.palettes import to_grey
 from heattrail.detection.network.picture import to_picture
 from heattrail.detection.network.thermal_model import ThermalModel
+from heattrail.detection.palettes import to_grey
 from heattrail.detection.warm import WarmDetector
 from heattrail.frame import Frame
 from heattrail.matching import assign, box_array, iou_matrix, shared_areas

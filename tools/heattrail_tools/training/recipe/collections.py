@@ -15,9 +15,9 @@ import numpy as np
 from heattrail import Box, Frame
 from heattrail.detection import Detection
 from heattrail.detection.network.changes import Changes, still_planes
-from heattrail.detection.network.palettes import to_grey
 from heattrail.detection.network.picture import to_picture
 from heattrail.detection.network.thermal_model import LEAST_AREA_PX
+from heattrail.detection.palettes import to_grey
 from heattrail.evaluation.detection import LabelledBox
 from heattrail_drivers import open_source
 from heattrail_drivers.labels.coco import read_coco

@@ -8,8 +8,8 @@ from heattrail.arrays import Array
 from heattrail.detection.network.card import ModelCard
 from heattrail.detection.network.changes import still_planes
 from heattrail.detection.network.detector import Answer
-from heattrail.detection.network.palettes import to_grey
 from heattrail.detection.network.picture import resized
+from heattrail.detection.palettes import to_grey
 
 LEAST_AREA_PX = 336 * 256  # a Lepton's animals would fall between the network's cells
 

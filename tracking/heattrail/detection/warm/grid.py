@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from heattrail.arrays import Array
+from heattrail.detection.palettes import find_palette, without_palette
 from heattrail.errors import InputError
 from heattrail.frame import Frame
 from heattrail.geometry import Box
@@ -25,6 +26,8 @@ Polygon = Sequence[tuple[float, float]]
 class Grid:
     def __init__(self, frame: Frame) -> None:
         self._format = frame.pixels.shape, frame.pixels.dtype
+        # Chosen once, since another choice would change every cell.
+        self._palette = find_palette(frame.pixels) if frame.is_color else None
         pixels = frame.width * frame.height
         self.cell_px = max(math.ceil(math.sqrt(pixels / MOST_CELLS)), 1 + (pixels > WHOLE_PIXELS))
         self.shape = frame.height // self.cell_px, frame.width // self.cell_px
@@ -41,6 +44,8 @@ class Grid:
         """A new float32 picture, in the frame's own units. NaN marks a cell without a reading."""
         rows, columns = self.shape
         pixels = pixels[: rows * self.cell_px, : columns * self.cell_px]
+        if self._palette is not None:
+            pixels = without_palette(pixels, self._palette)
         pixels = cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
         if pixels.ndim == 3:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)

@@ -35,13 +35,22 @@ def to_grey(picture: Array) -> Array:
     """uint8 grey, from uint8 grey or BGR."""
     if picture.ndim == 2:
         return picture
+    if (palette := find_palette(picture)) is None:
+        return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    return without_palette(picture, palette)
+
+
+def find_palette(picture: Array) -> int | None:
+    """The number of the palette in which a BGR picture is drawn. A photograph has none."""
     sample = cv2.resize(picture, (SAMPLES_A_SIDE,) * 2, interpolation=cv2.INTER_NEAREST)
-    if np.ptp(sample, axis=2).mean() >= LEAST_CHROMA:
-        levels, misfits = _tables()
-        misfit = misfits[:, _cells(sample).ravel()].mean(axis=1)
-        if misfit.min() <= MOST_MISFIT:
-            return np.asarray(levels[misfit.argmin()].take(_cells(picture)))
-    return cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    if np.ptp(sample, axis=2).mean() < LEAST_CHROMA:
+        return None
+    misfit = _tables()[1][:, _cells(sample).ravel()].mean(axis=1)
+    return int(misfit.argmin()) if misfit.min() <= MOST_MISFIT else None
+
+
+def without_palette(picture: Array, palette: int) -> Array:
+    return np.asarray(_tables()[0][palette].take(_cells(picture)))
 
 
 def _cells(picture: Array) -> Array:
