@@ -52,7 +52,8 @@ class Thermometer:
     def learn(self, frame: Frame, tracks: Sequence[Track], detected: Iterable[Box]) -> None:
         if frame.calibration is None or 0 <= frame.time_s - self._learned_s < LEARN_EVERY_S:
             return
-        scene_c = np.fmax(frame.temperatures_c(), UNKNOWN_C)
+        scene_c = frame.temperatures_c()
+        np.fmax(scene_c, UNKNOWN_C, out=scene_c)
         is_known = scene_c.shape == self._scene_c.shape
         for box in [*(track.box for track in tracks), *detected]:
             if is_known:
@@ -143,20 +144,19 @@ def _differs(window: Array, scene: Array, inside: Region) -> Array:
 def _core(own: Array) -> Array:
     rimmed = cv2.copyMakeBorder(own.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
     depth_px = cv2.distanceTransform(rimmed, cv2.DIST_C, 3)[1:-1, 1:-1]
-    body = own
-    for rim_px in range(1, BLURRED_RIM_PX + 1):
-        if np.count_nonzero(core := depth_px > rim_px) >= MIN_CORE_SHARE * np.count_nonzero(own):
-            body = core
-    return body
+    least = MIN_CORE_SHARE * np.count_nonzero(own)
+    cores = (depth_px > rim_px for rim_px in range(BLURRED_RIM_PX, 0, -1))
+    return next((core for core in cores if np.count_nonzero(core) >= least), own)
 
 
-def _own_pixels(window: Array, inside: tuple[slice, slice]) -> Array:
+def _own_pixels(window: Array, inside: Region) -> Array:
     """Which pixels of the box have a temperature that is rare around it."""
-    coldest, hottest = np.nanmin(window[inside]), np.nanmax(window[inside])
-    bin_k = max((hottest - coldest) / BINS, FINEST_BIN_K)
-    # Bins 0 and BINS + 2 take what is colder or hotter than anything in the box, and NaN.
-    bins = np.fmin(np.fmax((window - coldest) / bin_k + 1, 0), BINS + 2).astype(np.intp)
-    in_box = np.bincount(bins[inside].ravel(), minlength=BINS + 3)
-    around = np.bincount(bins.ravel(), minlength=BINS + 3) - in_box
-    is_target = in_box * around.sum() > TARGET_ODDS * around * in_box.sum()
-    return np.asarray(is_target.take(bins[inside]))
+    coldest, hottest = np.fmin.reduce(window[inside], None), np.fmax.reduce(window[inside], None)
+    bin_k = max(float(hottest - coldest) / BINS, FINEST_BIN_K)
+    # Bin 1 starts at the coldest pixel, once rounded. Bin 0 takes what is colder, and NaN.
+    above = np.fmax(window - coldest, np.float32(-bin_k / 2))
+    bins = cv2.convertScaleAbs(above, alpha=1 / bin_k, beta=0.5001)
+    in_box, in_all = (cv2.calcHist([b], [0], None, [256], [0, 256]) for b in (bins[inside], bins))
+    box_pixels = bins[inside].size
+    is_target = in_box * (bins.size - box_pixels) > (in_all - in_box) * (TARGET_ODDS * box_pixels)
+    return cv2.LUT(bins[inside], is_target.view(np.uint8)).view(bool)

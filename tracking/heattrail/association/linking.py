@@ -72,6 +72,11 @@ class Linker:
         self._view, self._is_view_known = Box(0.0, 0.0, 0.0, 0.0), False
         self._in_ffc = False
 
+    @property
+    def _is_unused(self) -> bool:
+        """No detector has looked yet, and a stream with only seeded tracks has none."""
+        return self._looked_s == -math.inf
+
     def advance(self, time_s: float, frame: Frame | None, *, is_look: bool) -> None:
         """Move every target on to this frame."""
         # Frames that were given no times of their own count as 30 a second.
@@ -83,7 +88,8 @@ class Linker:
         if frame is not None:
             self._view, self._is_view_known = Box(0.0, 0.0, frame.width, frame.height), True
             # Blobs come from a fixed camera.
-            if not (frame.in_ffc or (is_look and (self._blobs or self._is_published))):
+            needs_no_flow = self._blobs or self._is_published if is_look else self._is_unused
+            if not (frame.in_ffc or needs_no_flow):
                 follow = bool(self._history) or not is_look  # looks at every frame need no help
                 self._flow.step(frame, self.time_s, self.targets, follow=follow)
         for target in self.targets:
