@@ -48,7 +48,7 @@ class BlindWatcher:
         self.is_blind = blind
         self.usual = usual or Detail(0.0, 0.0)
         self._size: tuple[int, int] | None = None
-        self._looked_at_s = 0.0
+        self._looked_at_s, self._is_look_due = 0.0, False
         self._disputed_s: float | None = None  # how long the view has contradicted `is_blind`
         self._learned_s = MEMORY_S if usual else 0.0
 
@@ -57,6 +57,10 @@ class BlindWatcher:
         """False from the first look that lacks detail, which is seconds before `is_blind`."""
         return not self.is_blind and self._disputed_s is None
 
+    def look_again(self) -> None:
+        """At the next frame, so that `sees` is then not up to half a second old."""
+        self._is_look_due = True
+
     def step(self, frame: Frame) -> bool:
         """Whether the lens is covered or fogged, as of this frame's capture time."""
         elapsed_s = frame.time_s - self._looked_at_s
@@ -64,9 +68,9 @@ class BlindWatcher:
             if self._size is not None:
                 self.usual, self._learned_s = Detail(0.0, 0.0), 0.0
             self._size = (frame.width, frame.height)
-        elif 0 <= elapsed_s < LOOK_EVERY_S:
+        elif 0 <= elapsed_s < LOOK_EVERY_S and not self._is_look_due:
             return self.is_blind
-        self._looked_at_s = frame.time_s
+        self._looked_at_s, self._is_look_due = frame.time_s, False
         if detail := _measure(frame):
             self._judge(detail, min(max(elapsed_s, LOOK_EVERY_S), LONGEST_STEP_S))
         return self.is_blind

@@ -42,8 +42,9 @@ class FrameHistory:
         if index is None:
             return [self._frames[-1]]
         oldest, newest = self._frames[0].index, self._frames[-1].index
-        if not oldest <= index <= newest:
-            problem = "is no longer held" if index < oldest else "has not been captured yet"
-            raise Conflict(f"Frame {index} {problem}. Name a frame from {oldest} to {newest}.")
+        if index > newest:
+            raise Conflict(f"Frame {index} has not been captured yet. The newest is {newest}.")
+        if index < oldest:
+            raise Conflict("That picture is too old by now. Draw the box again, more quickly.")
         start = sum(frame.index <= index for frame in self._frames) - 1
         return list(self._frames)[start:]
