@@ -97,7 +97,7 @@ def test_a_box_drawn_three_seconds_ago_catches_up_until_its_frame_is_gone(servic
     track = service.seed("walk", disc_box(walker_x(now - 90), 120), frame=now - 90)
     assert track["frame"] == now
     assert box_of(track["box"]).iou(disc_box(walker_x(now), 120)) > 0.7
-    for frame, reason in [(0, "no longer held"), (9999, "not been captured")]:
+    for frame, reason in [(0, "too old"), (9999, "not been captured")]:
         body = {"box": track["box"], "frame": frame}
         refused = service.api.post("/streams/walk/tracks", json=body)
         assert refused.status_code == 409
