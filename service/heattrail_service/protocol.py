@@ -126,10 +126,25 @@ class Picture(Message, frozen=True):
     stale: bool  # the frames have stopped, and this was the last
 
 
-class Evidence(Message, frozen=True):
-    kind: EvidenceKind
+class Snapshot(Message, frozen=True):
     number: int
-    content: bytes  # empty if it could not be made
+    marked: bytes  # JPEGs, with the overlay and without
+    plain: bytes
+
+
+class CodedPicture(NamedTuple):
+    time_s: float
+    is_key: bool
+    data: bytes  # H.264
+
+
+class ClipPart(Message, frozen=True):
+    """The next pictures of these clips, with the overlay and without."""
+
+    clips: list[int]
+    marked: list[CodedPicture]
+    plain: list[CodedPicture]
+    is_last: bool = False
 
 
 class Recorded(Message, frozen=True):
@@ -147,6 +162,7 @@ class Refusal(Message, frozen=True):
     is_conflict: bool
 
 
+Evidence = Snapshot | ClipPart
 Report = Status | Opened | Length | StepReport | Picture | Evidence | Recorded
 FromWorker = Report | Heartbeat | Reply | Refusal
 

@@ -23,6 +23,8 @@ def test_a_data_folder_of_the_released_version_opens_whole(tmp_path):
         for path, digest in old["evidence"].items():
             content = service.api.get(f"{service.url}/{path}").content
             assert hashlib.sha256(content).hexdigest() == digest
+            plain = service.api.get(f"{service.url}/{path}?overlay=false")
+            assert plain.status_code == 404 and "only with the overlay" in plain.text
         assert {Path(path).suffix for path in old["evidence"]} == {".jpg", ".mp4"}
         assert service.call("GET", "/alarms") == old["alarms"]
         assert [

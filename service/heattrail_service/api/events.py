@@ -15,6 +15,7 @@ from heattrail_service.api.context import AllStreams
 from heattrail_service.api.event_table import csv_pages
 from heattrail_service.api.models import Acknowledgement, Count
 from heattrail_service.events import StoreUnreadable
+from heattrail_service.events.evidence import plain_name
 from heattrail_service.events.query import LARGEST, EventQuery
 from heattrail_service.formats.messages import Json, dumps
 from heattrail_service.streams.registry import NotFound
@@ -87,14 +88,20 @@ async def get_event(event_id: EventId, streams: AllStreams) -> Json:
     raise NotFound(f"There is no event {event_id}. It may have passed the retention limits.")
 
 
-async def _evidence(event_id: int, streams: AllStreams, field: str, kind: str) -> Response:
+async def _evidence(
+    event_id: int, streams: AllStreams, field: str, kind: str, overlay: bool
+) -> Response:
     address = (await get_event(event_id, streams)).get(field)
     if not address:
         raise NotFound(f"Event {event_id} has no {field}.")
-    path = PurePosixPath(address)
-    found = await streams.hub.store.evidence.find((int(path.parent.name), path.suffix))
-    if found is None:
+    path, files = PurePosixPath(address), streams.hub.store.evidence
+    name = int(path.parent.name), path.suffix
+    if (found := await files.find(name)) is None:
         raise NotFound(f"The {field} was deleted to make room, or its worker stopped too soon.")
+    if not overlay and (found := await files.find(plain_name(name))) is None:
+        raise NotFound(
+            f"This {field} exists only with the overlay: an earlier version of heattrail stored it."
+        )
     if isinstance(found, Path):
         return FileResponse(found, media_type=kind, headers={"Cache-Control": "private, no-cache"})
     return Response(found, media_type=kind)
@@ -105,8 +112,8 @@ async def _evidence(event_id: int, streams: AllStreams, field: str, kind: str) -
     response_class=Response,
     responses={200: {"content": {"image/jpeg": {}}}},
 )
-async def get_snapshot(event_id: EventId, streams: AllStreams) -> Response:
-    return await _evidence(event_id, streams, "snapshot", "image/jpeg")
+async def get_snapshot(event_id: EventId, streams: AllStreams, overlay: bool = True) -> Response:
+    return await _evidence(event_id, streams, "snapshot", "image/jpeg", overlay)
 
 
 @router.get(
@@ -114,9 +121,9 @@ async def get_snapshot(event_id: EventId, streams: AllStreams) -> Response:
     response_class=Response,
     responses={200: {"content": {"video/mp4": {}}}},
 )
-async def get_clip(event_id: EventId, streams: AllStreams) -> Response:
+async def get_clip(event_id: EventId, streams: AllStreams, overlay: bool = True) -> Response:
     """From 5 s before to 5 s after. It waits for a clip that is still being made."""
-    return await _evidence(event_id, streams, "clip", "video/mp4")
+    return await _evidence(event_id, streams, "clip", "video/mp4", overlay)
 
 
 @router.get("/counts")

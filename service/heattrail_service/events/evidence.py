@@ -1,6 +1,7 @@
 """Snapshots and clips, as files named after the first event that they show.
 
-They give way to all else on the disk: the oldest are deleted to keep some of it free.
+Each has a plain copy, without the overlay, unless an earlier version stored it. They give way
+to all else on the disk: the oldest are deleted to keep some of it free.
 """
 
 from __future__ import annotations
@@ -14,10 +15,11 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from heattrail_service.formats.files import replacing
+from heattrail_service.protocol import EvidenceKind
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +28,14 @@ MAKING_S = 15.0  # after this, what a worker has promised is no longer waited fo
 MAX_UNWRITTEN_BYTES = 64 * 2**20
 RETRY_S, CLOSING_S = 0.5, 5.0
 KEPT_FREE_BYTES = 64 * 2**20  # or a quarter of a smaller disk
-SUFFIXES = (".jpg", ".mp4")
+SUFFIXES: dict[EvidenceKind, str] = {"snapshot": ".jpg", "clip": ".mp4"}
+PLAIN = ".plain"  # it sorts after them, so that a plain copy is the last of the two to be deleted
 
 Name = tuple[int, str]  # an event's ID, and a suffix
+
+
+def plain_name(name: Name) -> Name:
+    return name[0], PLAIN + name[1]
 
 
 class Evidence:
@@ -45,6 +52,7 @@ class Evidence:
             self._evict()  # on a full disk, the store could not even be opened
         self._promised_s: dict[Name, float] = {}
         self._unwritten: deque[tuple[Name, bytes]] = deque()
+        self._making: set[asyncio.Task[None]] = set()
         self._has_work = asyncio.Event()
         self._task = asyncio.create_task(self._run())
 
@@ -62,6 +70,17 @@ class Evidence:
         while sum(len(data) for _, data in self._unwritten) > MAX_UNWRITTEN_BYTES:
             self.withdraw(self._unwritten.pop()[0])
         self._has_work.set()
+
+    def add_pair(self, name: Name, marked: bytes, plain: bytes) -> None:
+        """The plain copy goes first, so that it is there once `name` is found."""
+        self.add(plain_name(name), plain)
+        self.add(name, marked)
+
+    def make_pair(self, name: Name, make: Callable[[], tuple[bytes, bytes]]) -> None:
+        """As `add_pair`, with what `make` returns on a thread."""
+        task = asyncio.create_task(self._make_pair(name, make))
+        self._making.add(task)
+        task.add_done_callback(self._making.discard)
 
     def keep_within(self, max_bytes: int, oldest_id: int) -> None:
         self._max_bytes, self._oldest_id = max_bytes, oldest_id
@@ -89,13 +108,20 @@ class Evidence:
     async def close(self) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(CLOSING_S):
-                while self._unwritten and self.problem is None:
+                while self._making or (self._unwritten and self.problem is None):
                     await asyncio.sleep(0.02)
         self._promised_s.clear()
         self._task.cancel()
 
     def _path(self, name: Name) -> Path:
         return self._folder / str(name[0] // EVENTS_PER_FOLDER) / f"{name[0]}{name[1]}"
+
+    async def _make_pair(self, name: Name, make: Callable[[], tuple[bytes, bytes]]) -> None:
+        try:
+            self.add_pair(name, *await asyncio.to_thread(make))
+        except Exception as error:
+            log.error("The evidence of event %d could not be made: %s", name[0], error)
+            self.withdraw(name)
 
     async def _run(self) -> None:
         while True:
@@ -154,7 +180,8 @@ class Evidence:
 def _stored_files(folder: Path) -> Iterator[tuple[Name, int]]:
     for path in folder.glob("*/*"):
         with contextlib.suppress(OSError):
-            if path.stem.isdecimal() and path.suffix in SUFFIXES:
-                yield (int(path.stem), path.suffix), path.stat().st_size
+            number = path.stem.removesuffix(PLAIN)
+            if number.isdecimal() and path.suffix in SUFFIXES.values():
+                yield (int(number), path.name.removeprefix(number)), path.stat().st_size
             elif path.name.startswith(".heattrail-"):
                 path.unlink()  # a crash left it half written

@@ -11,6 +11,7 @@ from typing import Any
 from heattrail import Engine
 from heattrail_drivers import SourceInfo
 from heattrail_service.events import EventKind, Hub
+from heattrail_service.events.evidence import SUFFIXES
 from heattrail_service.formats.messages import (
     ALARMING,
     EventJson,
@@ -20,14 +21,14 @@ from heattrail_service.formats.messages import (
     rfc3339,
 )
 from heattrail_service.formats.rules import RuleSpec
-from heattrail_service.protocol import Evidence, EvidenceKind, Status, StepReport
+from heattrail_service.protocol import EvidenceKind, Status, StepReport
+from heattrail_service.streams.evidence import EvidenceCollector
 from heattrail_service.streams.saved import SavedStream
 
 log = logging.getLogger(__name__)
 
 STALE_EVERY_S = 1.0
 SAVE_EVERY_S = 2.0  # a checkpoint that comes without an event; each save is a write to the disk
-SUFFIXES: dict[EvidenceKind, str] = {"snapshot": ".jpg", "clip": ".mp4"}
 COUNTED = {
     "line": {"right": "line.crossed", "left": "line.crossed"},
     "zone": {"entered": "zone.entered", "left": "zone.left", "dwell": "zone.dwell"},
@@ -39,6 +40,7 @@ class StreamPublisher:
     def __init__(self, stream_id: str, hub: Hub, saved: SavedStream) -> None:
         self._id, self._hub, self._saved = stream_id, hub, saved
         self.checkpoint = saved.checkpoint()
+        self.evidence = EvidenceCollector(hub)
         self.info: SourceInfo | None = None
         self.tracks: list[TrackJson] = []
         self.stamp: Stamp | None = None
@@ -47,7 +49,6 @@ class StreamPublisher:
         self._status = Status("starting")
         self._in_ffc = False
         self._lost_tracks: dict[int, TrackJson] = {}  # they are not listed, and have not ended
-        self._first_events: dict[tuple[EvidenceKind, int], int] = {}  # that promised evidence shows
         self._is_announced = False  # a stream that is refused leaves no message behind
         self._published_s = self._saved_s = time.monotonic()
 
@@ -83,18 +84,9 @@ class StreamPublisher:
             if status.error:
                 log.warning("%s: %s", self._id, status.error)
 
-    def keep_evidence(self, evidence: Evidence) -> None:
-        if (first := self._first_events.pop((evidence.kind, evidence.number), None)) is None:
-            return
-        if evidence.content:
-            self._hub.store.evidence.add((first, SUFFIXES[evidence.kind]), evidence.content)
-        else:
-            self._hub.store.evidence.withdraw((first, SUFFIXES[evidence.kind]))
-
     def worker_gone(self, reason: str) -> None:
-        """Its tracks and unmade evidence go with it. Its rules go on from the checkpoint."""
-        for kind, number in list(self._first_events):
-            self.keep_evidence(Evidence(kind, number, b""))
+        """Its tracks and clips end with it. Its rules go on from the checkpoint."""
+        self.evidence.finish_all()
         tracks = self._lost_tracks | {track["id"]: track for track in self.tracks}
         self.tracks, self._lost_tracks = [], {}
         for track in tracks.values():
@@ -149,7 +141,7 @@ class StreamPublisher:
             body["alarm"] = event["type"] in ALARMING and any(
                 rule.alarm for rule in rules if rule.name == name
             )
-            body |= {kind: self._promise(kind, evidence.get(kind)) for kind in SUFFIXES}
+            body |= {kind: self.evidence.promise(kind, evidence.get(kind)) for kind in SUFFIXES}
         elif event["type"] == "track.lost":
             self._lost_tracks[event["track"]["id"]] = event["track"]
         else:
@@ -157,14 +149,6 @@ class StreamPublisher:
             if event["type"] == "track.ended":
                 self.tracks = [t for t in self.tracks if t["id"] != event["track"]["id"]]
         self._publish_event(body, of_new_frame=of_new_frame)
-
-    def _promise(self, kind: EvidenceKind, number: int | None) -> str | None:
-        """The address of the evidence of the event that is published next."""
-        if number is None:
-            return None
-        first = self._first_events.setdefault((kind, number), self._hub.next_event_id)
-        self._hub.store.evidence.promise((first, SUFFIXES[kind]))
-        return f"api/v1/events/{first}/{kind}{SUFFIXES[kind]}"
 
     def _dated(self, *, now: bool) -> dict[str, Any]:
         stamp: dict[str, Any] = {**(self.stamp or dict.fromkeys(Stamp.__annotations__))}

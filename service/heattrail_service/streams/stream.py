@@ -255,8 +255,8 @@ class Stream:
                 self._on_step(message)
             case protocol.Picture():
                 self.viewers.show(message)
-            case protocol.Evidence():
-                self.publisher.keep_evidence(message)
+            case protocol.Snapshot() | protocol.ClipPart():
+                self.publisher.evidence.take(message)
             case protocol.Opened():
                 self.publisher.info = message.info
             case protocol.Length():

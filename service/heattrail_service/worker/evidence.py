@@ -1,4 +1,8 @@
-"""Snapshots and clips of rule events, made on a thread so that tracking never waits for them."""
+"""Snapshots and clips of rule events, made on a thread so that tracking never waits for them.
+
+Each is made twice: `marked` with the overlay, and `plain` without. A clip's pictures go to the
+front as soon as they are coded, and the front packs them.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +13,6 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 import cv2
@@ -17,7 +20,7 @@ import cv2
 from heattrail import Frame, Step
 from heattrail.arrays import Array
 from heattrail.overlay import Overlay
-from heattrail_service.protocol import Evidence, EvidenceKind
+from heattrail_service.protocol import ClipPart, Evidence, EvidenceKind, Snapshot
 from heattrail_service.worker.pictures import to_jpeg
 
 if TYPE_CHECKING:
@@ -37,7 +40,6 @@ MAX_SNAPSHOT_BACKLOG = 2 * MAX_BACKLOG
 @dataclass(slots=True)
 class _Clip:
     number: int
-    start_s: float
     end_s: float
 
 
@@ -50,22 +52,22 @@ class _Job:
 
 
 class EvidenceRecorder:
-    """`send` gets each finished piece, under the number that `see` promised for it."""
+    """`send` gets each piece, under the number that `see` promised for it."""
 
     def __init__(self, send: Callable[[Evidence], None]) -> None:
         self._send, self.pixel_aspect = send, 1.0
         self._jobs: queue.SimpleQueue[_Job | threading.Event] = queue.SimpleQueue()
         self._numbers = itertools.count()
         self._due_s = self._clip_s = -float("inf")
-        self._clip, self._period_s = 0, 1 / CLIP_FPS
+        self._clip = 0
         self._thread: threading.Thread | None = None
         self._seen: _Job | None = None
         # The rest belongs to the thread.
         self._recent: deque[_Job] = deque()
         self._open: list[_Clip] = []
         self._overlay = Overlay()
-        self._encoder: ClipEncoder | None = None
-        self._drawn_s = -float("inf")
+        self._encoders: tuple[ClipEncoder, ClipEncoder] | None = None  # marked, plain
+        self._coded_s = -float("inf")
 
     def see(self, frame: Frame, step: Step, *, has_event: bool) -> dict[EvidenceKind, int]:
         """The numbers of this frame's `snapshot` and `clip`, if it has an event."""
@@ -77,8 +79,8 @@ class EvidenceRecorder:
             numbers = {"snapshot": next(self._numbers), "clip": self._clip}
         elif time_s < self._due_s or backlog >= MAX_BACKLOG:
             return numbers
-        self._period_s = max(1 / CLIP_FPS, BEFORE_S * frame.pixels.nbytes / HELD_BYTES)
-        self._due_s = time_s + 0.9 * self._period_s
+        period_s = max(1 / CLIP_FPS, BEFORE_S * frame.pixels.nbytes / HELD_BYTES)
+        self._due_s = time_s + 0.9 * period_s
         self._seen = _Job(frame, step, numbers.get("snapshot"), numbers.get("clip"))
         return numbers
 
@@ -108,10 +110,11 @@ class EvidenceRecorder:
                 self._take(job) if isinstance(job, _Job) else self._finish(self._open)
             except Exception as error:  # the next event starts afresh
                 log.error("A snapshot or clip could not be made: %s", error)
-                self._open, self._encoder = [], None
+                self._finish(self._open)
+                self._encoders = None
             if isinstance(job, threading.Event):
                 self._recent.clear()
-                self._encoder = None
+                self._encoders = None
                 job.set()
 
     def _take(self, job: _Job) -> None:
@@ -120,34 +123,57 @@ class EvidenceRecorder:
         while len(self._recent) > 1 and time_s - self._recent[1].frame.time_s >= BEFORE_S:
             self._recent.popleft()
         if job.clip is not None:
-            if not (self._open and self._open[-1].number == job.clip):
-                self._open.append(_Clip(job.clip, time_s - BEFORE_S, time_s))
-            self._open[-1].end_s = time_s + AFTER_S
-        if not self._open:
-            if time_s - self._drawn_s >= BEFORE_S:  # no later clip can use what it holds
-                self._encoder = None
-            return
-        if self._encoder is None:
+            self._extend_clip(job.clip, time_s)
+        if job.snapshot is not None:
+            self._send_snapshot(job.snapshot)  # first, since a notification waits for it
+        if self._open:
+            self._code_recent()
+            self._finish([clip for clip in self._open if time_s >= clip.end_s])
+        elif time_s - self._coded_s >= BEFORE_S:  # no later clip can use what they hold
+            self._encoders = None
+
+    def _extend_clip(self, number: int, event_s: float) -> None:
+        if not (self._open and self._open[-1].number == number):
+            self._open.append(_Clip(number, event_s))
+            if self._encoders is not None:
+                marked, plain = (encoder.since(event_s - BEFORE_S) for encoder in self._encoders)
+                self._send(ClipPart([number], marked, plain))
+        self._open[-1].end_s = event_s + AFTER_S
+
+    def _send_snapshot(self, number: int) -> None:
+        overlay = Overlay()
+        for held in self._recent:
+            overlay.observe(held.step.tracks)
+        self._send(Snapshot(number, *map(to_jpeg, self._draw(overlay, self._recent[-1]))))
+
+    def _code_recent(self) -> None:
+        if self._encoders is None:
             from heattrail_service.worker.clips import ClipEncoder  # it loads FFmpeg
 
-            self._encoder, self._overlay = ClipEncoder(self._period_s), Overlay()
+            self._encoders, self._overlay = (ClipEncoder(), ClipEncoder()), Overlay()
+            self._coded_s = -float("inf")
         for held in self._recent:
-            self._encoder.add(held.frame.time_s, partial(self._draw, held))
-        self._drawn_s = time_s
-        if job.snapshot is not None:
-            self._send(Evidence("snapshot", job.snapshot, to_jpeg(self._draw(job))))
-        self._finish([clip for clip in self._open if time_s >= clip.end_s])
-        self._encoder.forget_before(min((c.start_s for c in self._open), default=time_s - BEFORE_S))
+            if (time_s := held.frame.time_s) > self._coded_s:
+                self._coded_s = time_s
+                self._overlay.observe(held.step.tracks)
+                marked, plain = self._draw(self._overlay, held)
+                coded = self._encoders[0].add(time_s, marked), self._encoders[1].add(time_s, plain)
+                self._send(ClipPart([clip.number for clip in self._open], *coded))
+        for encoder in self._encoders:
+            encoder.forget_before(self._coded_s - BEFORE_S)
 
-    def _draw(self, job: _Job) -> Array:
+    def _draw(self, overlay: Overlay, job: _Job) -> tuple[Array, Array]:
+        marked = overlay.marked(job.frame, job.step.tracks, rules=job.step.rules)
+        return self._squared(marked), self._squared(overlay.plain(job.frame))
+
+    def _squared(self, picture: Array) -> Array:
         """With square pixels, since browsers show a JPEG in no other way."""
-        self._overlay.observe(job.step.tracks)
-        picture = self._overlay.marked(job.frame, job.step.tracks, rules=job.step.rules)
+        if self.pixel_aspect == 1:
+            return picture
         height, width = picture.shape[:2]
         return cv2.resize(picture, (max(round(width * self.pixel_aspect), 1), height))
 
     def _finish(self, clips: list[_Clip]) -> None:
-        for clip in list(clips):
-            self._open.remove(clip)
-            content = self._encoder.mp4(clip.start_s, clip.end_s) if self._encoder else b""
-            self._send(Evidence("clip", clip.number, content))
+        if clips:
+            self._open = [clip for clip in self._open if clip not in clips]
+            self._send(ClipPart([clip.number for clip in clips], [], [], is_last=True))
