@@ -7,6 +7,7 @@ from heattrail.engine import Engine
 from heattrail.errors import InputError
 from heattrail.frame import Frame
 from heattrail.geometry import Box
+from heattrail.ground import Ground
 from heattrail.radiometry import (
     Calibration,
     FlirCalibration,
@@ -29,6 +30,7 @@ __all__ = [
     "Estimate",
     "FlirCalibration",
     "Frame",
+    "Ground",
     "InputError",
     "LinearCalibration",
     "RuleEvent",

@@ -18,6 +18,8 @@ from heattrail.detections import Detections
 from heattrail.errors import InputError
 from heattrail.frame import Frame, Moment
 from heattrail.geometry import Box
+from heattrail.ground import Ground, GroundMeter, ground_from_fields
+from heattrail.ground.meter import UNKNOWN
 from heattrail.rules import Rule, RuleEvent, RuleInputs, rule_from_fields
 from heattrail.rules.book import Rulebook
 from heattrail.shutter import Shutter
@@ -54,6 +56,7 @@ class Engine:
         detector: str | Detector | Detect | None = None,
         *,
         rules: Iterable[Rule | Mapping[str, Any]] = (),
+        ground: Ground | Mapping[str, Any] | None = None,
         association: str | Associator | None = None,
         min_score: float | None = None,
         fps: float | None = None,
@@ -78,15 +81,17 @@ class Engine:
         self._events: list[TrackEvent] = []
         self._rule_events: list[RuleEvent] = list(checkpoint.crossings)
         self._rulebook = Rulebook(self._rule_events.append)
-        self._shutter, self._thermometer = Shutter(), Thermometer()
+        self._shutter, self.thermometer = Shutter(), Thermometer()
         self._lens = BlindWatcher(blind=checkpoint.blind, usual=checkpoint.detail_before_blind)
         self._moment = Moment()
         self._frame: Frame | None = None
         self._detections: Detections | None = None
         self._outage: str | None = NO_FRAME
+        self._meter = GroundMeter()
         self._associator = Associator()
-        self._associator.connect(self._take_id, self._announce, self._measured)
+        self._associator.connect(self.take_id, self._announce, self._measured)
         self.set_detector(detector, association, min_score)
+        self.set_ground(ground)
         self.set_rules(rules)
         self._rulebook.resume(checkpoint.alarms_on, checkpoint.visits)
 
@@ -121,6 +126,7 @@ class Engine:
             fps_is_assumed=self._fps_is_assumed,
             labels=None if labels is None else (*labels, *sorted(seeded)),
             has_tracks=self._has_detections or bool(self._seeded),
+            has_ground=self._meter.ground is not None,
         )
 
     def step(self, frame: Frame | Array, detections: Sequence[Detection] | None = None) -> Step:
@@ -136,7 +142,7 @@ class Engine:
         for seeded in list(self._seeded.values()):
             self._follow(seeded, frame)
         tracks = self._associate()
-        self._thermometer.learn(frame, tracks, (one.box for one in self._detections or ()))
+        self.thermometer.learn(frame, tracks, (one.box for one in self._detections or ()))
         shows_scene = self._lens.sees and not self._shutter.is_frozen
         self._rulebook.measure(frame, self._shutter, shows_scene=shows_scene)
         return self.report()
@@ -179,7 +185,7 @@ class Engine:
             raise InputError("Give min_score to the Associator, or give the association by name.")
         self._associator.clear("the detector was changed")
         self._associator = association
-        association.connect(self._take_id, self._announce, self._measured)
+        association.connect(self.take_id, self._announce, self._measured)
         self.detector, self._has_detections = detector, detector is not None
         self._detect: Detect | None = None if late else detect
         self._rulebook.adapt(self.inputs)
@@ -199,6 +205,19 @@ class Engine:
         A rule that does not suit the source or the detector gets a `problem`, and raises nothing.
         """
         self._rulebook.replace(_as_rules(rules))
+        self._lens.look_again()  # a new rule must not take a cover for the scene
+
+    def set_ground(self, ground: Ground | Mapping[str, Any] | None) -> None:
+        """Tracks go on, and have their metres from the next step."""
+        if not isinstance(ground, Ground | Mapping | None):
+            raise InputError(
+                f"{ground!r} is no ground. Give a heattrail.Ground, or a dict with the fields of a "
+                "[ground] table."
+            )
+        ground = ground_from_fields(ground) if isinstance(ground, Mapping) else ground
+        if ground != self._meter.ground:
+            self._meter = GroundMeter(ground)
+            self._rulebook.adapt(self.inputs)
 
     def seed(
         self,
@@ -230,6 +249,11 @@ class Engine:
         self._associator.yield_to(track)
         self._rulebook.adapt(self.inputs)
         return track
+
+    def take_id(self) -> int:
+        """One that no track of this engine has had, or will be given."""
+        self._next_id += 1
+        return self._next_id - 1
 
     def end(self, track_id: int, reason: str) -> bool:
         """False if there is no such track."""
@@ -305,6 +329,7 @@ class Engine:
     def _announce(self, event: TrackEvent) -> None:
         self._events.append(event)
         if event.reason is not None:
+            self._meter.forget(event.track.id)
             self._rulebook.forget(event.track, event.reason)
         elif event.path:
             self._rulebook.begin(event)
@@ -320,10 +345,6 @@ class Engine:
             else track
             for track in self._associator.tracks
         ]
-
-    def _take_id(self) -> int:
-        self._next_id += 1
-        return self._next_id - 1
 
     def _follow(self, seeded: _Seeded, frame: Frame) -> None:
         estimate = seeded.tracker.update(frame)
@@ -343,9 +364,13 @@ class Engine:
             self._announce(TrackEvent("track.found", seeded.track))
 
     def _measured(self, track_id: int, label: str | None, estimate: Estimate) -> Track:
-        frame = self._frame if estimate.state is State.TRACKING else None
-        reading = frame and self._thermometer.read(frame, track_id, estimate.box)
-        mean_c, max_c, hot_px, saturated = reading or (None, None, None, False)
+        is_seen = estimate.state is State.TRACKING
+        frame = self._frame if is_seen else None
+        x_m, y_m, speed_m_s, height_m = (
+            self._meter.measure(track_id, self._moment, estimate.box) if is_seen else UNKNOWN
+        )
+        reading = frame and self.thermometer.read(frame, track_id, estimate.box)
+        mean_c, max_c, hot_px, saturated = reading[:4] if reading else (None, None, None, False)
         return Track(
             id=track_id,
             frame=self._moment.index,
@@ -358,6 +383,10 @@ class Engine:
             label=label,
             hot_px=hot_px,
             saturated=saturated,
+            x_m=x_m,
+            y_m=y_m,
+            speed_m_s=speed_m_s,
+            height_m=height_m,
         )
 
 

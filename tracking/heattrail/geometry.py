@@ -8,6 +8,9 @@ from dataclasses import dataclass
 
 from heattrail.arrays import Region
 
+Point = tuple[float, float]
+Size = tuple[int, int]  # a picture's width and height
+
 
 @dataclass(frozen=True, slots=True)
 class Box:

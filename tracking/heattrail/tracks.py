@@ -42,6 +42,10 @@ class Track:
     saturated: bool = False  # `temp_max_c` is the source's limit, and the truth may be higher
     detection: Detection | None = None  # the one that it was seen in, in this frame
     detection_index: int | None = None  # and its place among the frame's detections
+    x_m: float | None = None  # these four need a ground, and are None where they cannot be known
+    y_m: float | None = None
+    speed_m_s: float | None = None
+    height_m: float | None = None
 
     def seen_in(self, detection: Detection, index: int) -> Track:
         # Spelled out, since `dataclasses.replace` would cost a crowd more than its rules do.
@@ -49,6 +53,7 @@ class Track:
             *(self.id, self.frame, self.state, self.box, self.velocity_px_s, self.score),
             *(self.temp_mean_c, self.temp_max_c, self.label, self.hot_px, self.saturated),
             *(detection, index),
+            *(self.x_m, self.y_m, self.speed_m_s, self.height_m),
         )
 
 

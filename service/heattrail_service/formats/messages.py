@@ -70,6 +70,10 @@ class TrackJson(TypedDict):
     saturated: bool  # the truth may be above temp_max_c
     label: str | None
     frame: int
+    x_m: float | None
+    y_m: float | None
+    speed_m_s: float | None
+    height_m: float | None
 
 
 def track_json(track: Track) -> TrackJson:
@@ -87,6 +91,10 @@ def track_json(track: Track) -> TrackJson:
         "saturated": track.saturated,
         "label": track.label,
         "frame": track.frame,
+        "x_m": rounded(track.x_m, 2),
+        "y_m": rounded(track.y_m, 2),
+        "speed_m_s": rounded(track.speed_m_s, 2),
+        "height_m": rounded(track.height_m, 2),
     }
 
 
@@ -94,6 +102,7 @@ class EventJson(TypedDict):
     type: str
     rule: NotRequired[str]
     direction: NotRequired[str]
+    direction_name: NotRequired[str]
     dwell_s: NotRequired[float]
     temp_c: NotRequired[float | None]
     saturated: NotRequired[bool]
@@ -107,6 +116,8 @@ def event_json(event: TrackEvent | RuleEvent) -> EventJson:
         body["rule"] = event.rule
         if event.direction is not None:
             body["direction"] = event.direction
+        if event.direction_name is not None:
+            body["direction_name"] = event.direction_name
         if event.dwell_s is not None:
             body["dwell_s"] = rounded(event.dwell_s, 3)
         if event.track is None:
@@ -134,6 +145,11 @@ def frame_stamp(frame: Moment, arrived: datetime) -> Stamp:
         "timestamp": rfc3339(arrived),
         "recorded_at": rfc3339(frame.recorded_at),
     }
+
+
+def clock_time(stamp: Mapping[str, Any]) -> datetime:
+    """When a frame was taken: a recording's own time, if it has one."""
+    return datetime.fromisoformat(stamp["recorded_at"] or stamp["timestamp"])
 
 
 class Envelopes:

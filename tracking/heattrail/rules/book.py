@@ -50,7 +50,7 @@ class Rulebook:
     def pending_crossings(self) -> tuple[RuleEvent, ...]:
         lines = [watch for watch in self._active if isinstance(watch, LineWatch)]
         pending = (line.pending(walker) for line in lines for walker in self._walkers.values())
-        return tuple(filter(None, pending))
+        return tuple(crossing for crossings in pending for crossing in crossings)
 
     def replace(self, rules: Iterable[Rule]) -> None:
         wanted = list(rules)

@@ -20,6 +20,7 @@ class RuleInputs:
     fps_is_assumed: bool = False
     labels: tuple[str, ...] | None = None  # all that a track can have
     has_tracks: bool = True  # there is a detector or a seeded track
+    has_ground: bool | None = None
 
     def check(self, rules: Iterable[Rule]) -> None:
         """Refuses rules that could never fire."""
@@ -38,6 +39,7 @@ class RuleInputs:
             self._outside(rule)
             or self._beyond_temperatures(rule)
             or self._unknown_labels(rule)
+            or self._ungrounded(rule)
             or self._untimed(rule)
         )
         return cause and f"Rule {rule.name!r} {cause}."
@@ -85,6 +87,14 @@ class RuleInputs:
             f"{counts}, and these detections have none. Use a detector that names what it finds, "
             "such as thermal, or leave labels out"
         )
+
+    def _ungrounded(self, rule: Rule) -> str | None:
+        if self.has_ground is False and isinstance(rule, TrackRule) and rule.limits.need_ground:
+            return (
+                "limits height or speed, and the ground is not calibrated. Calibrate it, or leave "
+                "those limits out"
+            )
+        return None
 
     def _untimed(self, rule: Rule) -> str | None:
         if not (self.fps_is_assumed and rule.timed_field):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
 
-from heattrail.detection.warm.limits import FARTHEST_PX, size_range, temperature_range
+from heattrail.detection.warm.limits import FARTHEST_PX, _range, size_range, temperature_range
 from heattrail.errors import InputError
 from heattrail.radiometry import ZERO_C_IN_K
 from heattrail.rules import shapes
@@ -19,6 +19,8 @@ MAX_POINTS = 256
 SAME_POINT_PX = 1e-3
 GLITCH_S = 0.5  # a temperature alarm waits for this long, unless it is told otherwise
 DIRECTIONS = ("right", "left")
+# They say who is told of an event, which is not the engine's concern.
+ALARM_FIELDS = ("alarm", "schedule", "dwell_only", "quiet_s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +32,23 @@ class Limits:
     max_size_px: float | None = None
     min_temp_c: float | None = None
     max_temp_c: float | None = None
+    min_height_m: float | None = None
+    max_height_m: float | None = None
+    min_speed_m_s: float | None = None
+    max_speed_m_s: float | None = None
 
     def __post_init__(self) -> None:
         labels = [self.labels] if isinstance(self.labels, str) else self.labels
         object.__setattr__(self, "labels", tuple(label.strip().casefold() for label in labels))
         size_range(self.min_size_px, self.max_size_px)
         temperature_range(self.min_temp_c, self.max_temp_c)
+        _range("height_m", self.min_height_m, self.max_height_m, 0.0)
+        _range("speed_m_s", self.min_speed_m_s, self.max_speed_m_s, 0.0)
+
+    @property
+    def need_ground(self) -> bool:
+        metres = self.min_height_m, self.max_height_m, self.min_speed_m_s, self.max_speed_m_s
+        return any(limit is not None for limit in metres)
 
     @property
     def need_temperatures(self) -> bool:
@@ -83,7 +96,7 @@ class Rule:
 
     @property
     def timed_field(self) -> str | None:
-        """The field in which the user has stated a duration."""
+        """The field in which the user has stated a duration or a speed."""
         return None
 
     def overhang(self, size: Size) -> str | None:
@@ -118,6 +131,11 @@ class TrackRule(Rule):
     def needs_temperatures(self) -> bool:
         return self.limits.need_temperatures
 
+    @property
+    def timed_field(self) -> str | None:
+        speeds = "min_speed_m_s", "max_speed_m_s"
+        return next((name for name in speeds if getattr(self.limits, name) is not None), None)
+
 
 @dataclass(frozen=True)
 class Line(TrackRule):
@@ -127,11 +145,21 @@ class Line(TrackRule):
     fewest_points = 2
 
     direction: str | None = None
+    right_name: str | None = None  # what people call a crossing to that side, such as "in"
+    left_name: str | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.direction not in (None, *DIRECTIONS):
             raise self._error(f"has the direction {self.direction!r}. Give right or left")
+        if self.called("right") == self.called("left"):
+            raise self._error(f"calls both directions {self.called('left')!r}. Give two names")
+
+    def name_of(self, direction: str) -> str | None:
+        return self.right_name if direction == "right" else self.left_name
+
+    def called(self, direction: str) -> str:
+        return self.name_of(direction) or direction
 
     def _check_extent(self) -> None:
         if shapes.length(list(pairwise(self.points))) < 2:
@@ -150,7 +178,7 @@ class Zone(TrackRule):
 
     @property
     def timed_field(self) -> str | None:
-        return "dwell_s" if self.dwell_s else None
+        return "dwell_s" if self.dwell_s else super().timed_field
 
 
 @dataclass(frozen=True)
@@ -175,8 +203,8 @@ KINDS: dict[str, type[Rule]] = {kind.kind: kind for kind in (Line, Zone, Tempera
 
 
 def rule_from_fields(fields: Mapping[str, Any]) -> Rule:
-    """From a `[[rules]]` table. None is as good as left out, and `alarm` is not the engine's."""
-    given = {key: value for key, value in fields.items() if value is not None and key != "alarm"}
+    """From a `[[rules]]` table. None is as good as left out, and ALARM_FIELDS are skipped."""
+    given = {k: value for k, value in fields.items() if value is not None and k not in ALARM_FIELDS}
     name, kind = given.get("name"), KINDS.get(given.pop("kind", ""))
     if kind is None:
         raise InputError(f"Rule {name!r} needs a kind. Choose from {', '.join(KINDS)}.")

@@ -15,7 +15,7 @@ from heattrail.rules.watch import Announce, Watch
 
 # A gait's box may cross, swing back and cross again. With more, the target is loitering.
 MAX_TOUCHES = 3
-MAX_UNNAMED = 8  # the latest; a track may never get a label
+MAX_WAITING = 8  # the latest; a track may never get a label
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class _Path:
     net: int = 0  # crossings to the right less those to the left, not yet announced
     touches: float = math.inf  # crossings either way since it was last clear of the line
     debounce: Debounce | None = None
-    unnamed: list[str] = field(default_factory=list)  # crossings that await the track's label
+    waiting: list[str] = field(default_factory=list)  # crossings that await a label or metres
 
     @property
     def direction(self) -> str:
@@ -47,8 +47,8 @@ class LineWatch(Watch):
         foot, path = self._stand(walker), self._paths.get(walker.track.id)
         if path is None:
             path = self._paths[walker.track.id] = _Path(foot)
-        while path.unnamed and walker.track.label is not None:
-            self._announce_crossing(walker, path.unnamed.pop(0))
+        if path.waiting:
+            self._release(walker, path)
         before, path.last = path.last, foot
         if math.dist(foot, path.anchor) < path.slack_px:
             return
@@ -73,18 +73,20 @@ class LineWatch(Watch):
         elif path.debounce.is_over(depth_px, walker.margin_px, walker.seen_s):
             self._count(walker, path)
 
-    def pending(self, walker: Walker) -> RuleEvent | None:
-        """The crossing that would be announced if no more were seen of the track."""
+    def pending(self, walker: Walker) -> list[RuleEvent]:
+        """The crossings that would be announced if no more were seen of the track."""
         path = self._paths.get(walker.track.id)
-        if path is None or not _has_crossed(walker, path):
-            return None
-        is_wanted = self._is_wanted(walker, path.direction) and walker.has_label(self._rule.limits)
-        return self._crossing(walker, path.direction) if is_wanted else None
+        if path is None or not self._passes(walker):
+            return []
+        is_due = _has_crossed(walker, path) and self._is_wanted(walker, path.direction)
+        return [self._crossing(walker, one) for one in path.waiting + is_due * [path.direction]]
 
     def conclude(self, walker: Walker) -> None:
-        path = self._paths.get(walker.track.id)
-        if path is not None and _has_crossed(walker, path):
+        if (path := self._paths.get(walker.track.id)) is None:
+            return
+        if _has_crossed(walker, path):
             self._count(walker, path)
+        self._release(walker, path, may_wait=False)
 
     def forget(self, walker: Walker, reason: str) -> None:
         self.conclude(walker)
@@ -93,23 +95,31 @@ class LineWatch(Watch):
     def _count(self, walker: Walker, path: _Path) -> None:
         direction = path.direction
         path.net, path.debounce, path.touches = 0, None, math.inf
-        if not self._is_wanted(walker, direction):
+        if self._is_wanted(walker, direction):
+            path.waiting = [*path.waiting, direction][-MAX_WAITING:]
+            self._release(walker, path)
+
+    def _release(self, walker: Walker, path: _Path, *, may_wait: bool = True) -> None:
+        limits = self._rule.limits
+        if limits.labels and walker.track.label is None:
             return
-        if self._rule.limits.labels and walker.track.label is None:
-            path.unnamed = [*path.unnamed, direction][-MAX_UNNAMED:]
-        else:
-            self._announce_crossing(walker, direction)
+        if may_wait and walker.has_metres(limits) is None:
+            return
+        crossings, path.waiting = path.waiting, []
+        for direction in crossings if self._passes(walker) else ():
+            self._announce(self._crossing(walker, direction))
 
     def _is_wanted(self, walker: Walker, direction: str) -> bool:
         rule = self._rule
         return rule.direction in (None, direction) and walker.has_measures(rule.limits, self._scale)
 
-    def _announce_crossing(self, walker: Walker, direction: str) -> None:
-        if walker.has_label(self._rule.limits):
-            self._announce(self._crossing(walker, direction))
+    def _passes(self, walker: Walker) -> bool:
+        limits = self._rule.limits
+        return walker.has_label(limits) and walker.has_metres(limits) is not False
 
     def _crossing(self, walker: Walker, direction: str) -> RuleEvent:
-        return RuleEvent("line.crossed", self._rule.name, walker.track, direction)
+        rule, name = self._rule, self._rule.name_of(direction)
+        return RuleEvent("line.crossed", rule.name, walker.track, direction, direction_name=name)
 
 
 def _has_crossed(walker: Walker, path: _Path) -> bool:

@@ -19,6 +19,7 @@ class RuleEvent:
     dwell_s: float | None = None
     reason: str | None = None  # why a visit or alarm was cut short
     saturated: bool = False  # `temp_c` is the source's limit, and the truth may be higher
+    direction_name: str | None = None  # if the line names that direction
 
 
 @dataclass(frozen=True, slots=True)

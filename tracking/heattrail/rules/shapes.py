@@ -9,11 +9,11 @@ from itertools import pairwise
 import numpy as np
 
 from heattrail.arrays import Array
+from heattrail.geometry import Point as Point
+from heattrail.geometry import Size as Size
 
-Point = tuple[float, float]
 Points = tuple[Point, ...]
 Edge = tuple[Point, Point]
-Size = tuple[int, int]
 
 
 def ring(points: Points) -> list[Edge]:
@@ -25,12 +25,25 @@ def length(edges: Sequence[Edge]) -> float:
 
 
 def area(points: Points) -> float:
-    return abs(sum(a[0] * b[1] - a[1] * b[0] for a, b in ring(points))) / 2
+    return abs(_signed_area(points))
+
+
+def _signed_area(points: Points) -> float:
+    return sum(a[0] * b[1] - a[1] * b[0] for a, b in ring(points)) / 2
 
 
 def rightness(start: Point, end: Point, point: Point) -> float:
     """Above 0 if `point` is on the right, looking from `start` to `end`."""
     return (end[0] - start[0]) * (point[1] - start[1]) - (end[1] - start[1]) * (point[0] - start[0])
+
+
+def run_opposite(one: Points, other: Points) -> bool:
+    """Whether two lines run against each other. Two that nearly close are told by their turn."""
+    lines = one, other
+    if all(math.dist(line[0], line[-1]) < length(list(pairwise(line))) / 2 for line in lines):
+        return _signed_area(one) * _signed_area(other) < 0
+    (x0, y0), (x1, y1) = ((line[-1][0] - line[0][0], line[-1][1] - line[0][1]) for line in lines)
+    return x0 * x1 + y0 * y1 < 0
 
 
 def crossings(edges: Sequence[Edge], before: Point, after: Point) -> int:

@@ -101,11 +101,15 @@ class ZoneWatch(Watch):
 
     def conclude(self, walker: Walker) -> None:
         visit = self._visits.get(walker.track.id)
-        if visit is None or visit.inside or (debounce := visit.debounce) is None:
+        if visit is None:
             return
-        is_flicker = debounce.sightings == 1 and (walker.was_cut or visit.outside_at is None)
-        if debounce.depth_px > resting_margin_px(self._entry_margin_px(walker)) and not is_flicker:
-            self._enter(walker, visit, debounce)
+        if not visit.inside and (debounce := visit.debounce):
+            is_flicker = debounce.sightings == 1 and (walker.was_cut or visit.outside_at is None)
+            is_deep = debounce.depth_px > resting_margin_px(self._entry_margin_px(walker))
+            if is_deep and not is_flicker:
+                self._enter(walker, visit, debounce)
+        if visit.inside:
+            self._stay(walker, visit, may_wait=False)
 
     def forget(self, walker: Walker, reason: str) -> None:
         self.conclude(walker)
@@ -135,6 +139,7 @@ class ZoneWatch(Watch):
                 visit.inside_s = walker.seen_s
                 self._enter(walker, visit, debounce)
             else:
+                self._stay(walker, visit, may_wait=False)
                 self._leave(walker, visit)
         return inside
 
@@ -143,10 +148,14 @@ class ZoneWatch(Watch):
         visit.debounce = visit.deep_at = None
         self._stay(walker, visit)
 
-    def _stay(self, walker: Walker, visit: _Visit) -> None:
+    def _stay(self, walker: Walker, visit: _Visit, *, may_wait: bool = True) -> None:
         rule = self._rule
         if visit.announced_id is None:
-            if not walker.passes(rule.limits, self._scale):
+            if not (
+                walker.has_label(rule.limits) and walker.has_measures(rule.limits, self._scale)
+            ):
+                return
+            if (verdict := walker.has_metres(rule.limits)) is False or (may_wait and not verdict):
                 return
             if not self._take_over(walker, visit):
                 visit.announced_id = walker.track.id
