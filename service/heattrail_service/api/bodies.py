@@ -16,6 +16,13 @@ MAX_DEPTH = 16  # a stream's rules' points lie 5 deep
 _TOO_LARGE = 413, "The body is over 1 MiB. Send less at a time."
 _TOO_DEEP = 422, f"The body is nested more than {MAX_DEPTH} deep. See /docs for its form."
 _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
+_UPLOADS = re.compile(r"/api/v1/(media/.*|plans/[^/]+/drawing)", re.DOTALL)
+
+
+def is_upload(scope: Scope) -> bool:
+    """Such a route reads and limits the body itself."""
+    path = scope["path"].removeprefix(scope["root_path"])
+    return scope["method"] == "PUT" and _UPLOADS.fullmatch(path) is not None
 
 
 class Bodies:
@@ -23,7 +30,8 @@ class Bodies:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["method"] in ("GET", "HEAD"):  # nothing reads theirs
+        # Nothing reads the body of a GET.
+        if scope["type"] != "http" or scope["method"] in ("GET", "HEAD") or is_upload(scope):
             return await self._app(scope, receive, send)
         try:
             body = await _read(Request(scope, receive))

@@ -13,9 +13,11 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from heattrail import InputError
 from heattrail_service.access.settings import MAX_CONNECTIONS, AccessSettings
+from heattrail_service.api.bodies import is_upload
 from heattrail_service.formats.messages import dumps
 
 REQUEST_S = 10  # for a whole request to arrive; real ones are a few kilobytes
+UPLOAD_SILENCE_S = 30  # an upload may take as long as it keeps coming
 MAX_WEBSOCKET_MESSAGE_BYTES = 4096  # clients have nothing to say
 
 
@@ -83,12 +85,15 @@ class _Connection(H11Protocol):
     def _keep_time(self) -> None:
         # One that is closed, or has become a WebSocket, is no longer among the connections.
         is_awaited = self in self.connections and self.conn.their_state in (h11.IDLE, h11.SEND_BODY)
-        if is_awaited and self._deadline is None:
-            detail = f"The request did not arrive within {REQUEST_S} s. Send it again."
-            self._deadline = self.loop.call_later(REQUEST_S, self._refuse, 408, detail)
-        elif not is_awaited and self._deadline is not None:
+        # One that has been refused, as a stranger's is at once, earns no more time.
+        is_uploading = self.conn.our_state is h11.SEND_RESPONSE and is_upload(self.scope)
+        if self._deadline is not None and (is_uploading or not is_awaited):
             self._deadline.cancel()
             self._deadline = None
+        if is_awaited and self._deadline is None:
+            patience_s = UPLOAD_SILENCE_S if is_uploading else REQUEST_S
+            detail = f"The request did not arrive within {patience_s} s. Send it again."
+            self._deadline = self.loop.call_later(patience_s, self._refuse, 408, detail)
 
     def _refuse(self, status: int, detail: str) -> None:
         if self.conn.our_state in (h11.IDLE, h11.SEND_RESPONSE):
