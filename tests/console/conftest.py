@@ -11,7 +11,7 @@ expect.set_options(timeout=30_000)
 FLAGS = ["--disable-quic", "--autoplay-policy=document-user-activation-required"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:

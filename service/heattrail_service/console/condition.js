@@ -1,12 +1,14 @@
 // How a stream is doing, in words and colours that can be read across a room.
 import { h, setText } from "./dom.js";
+import { clockTime } from "./format.js";
 import { state } from "./state.js";
+import { plain } from "./wording.js";
 
 const STALE_AFTER_MS = 4000; // longer than a camera's flat-field correction
 
 /** `tone` is "good" or "idle" for a picture that can be trusted, else "warn" or "bad". */
 function conditionOf(stream) {
-  const is = (tone, word, detail) => ({ tone, word, detail: detail ?? "" });
+  const is = (tone, word, detail) => ({ tone, word, detail: plain(detail ?? "") });
   if (state.link === "offline") return is("bad", "Offline", "Nothing here is live.");
   if (stream.state === "failed") return is("bad", "Failed", stream.error);
   if (stream.state === "reconnecting") return is("warn", "Reconnecting", stream.error);
@@ -24,11 +26,20 @@ function conditionOf(stream) {
   return is("good", stream.live ? "Live" : "Playing");
 }
 
-/** A `badge` for a caption, and a `veil` to lay over the picture when it cannot be trusted. */
+export const armingText = ({ armed, armed_until: until }) =>
+  `${armed ? "Armed" : "Disarmed"}${until ? ` until ${clockTime(until)}` : ""}`;
+
+/**
+ * A `badge` for a caption, and two marks to lay over the picture: the `veil` when it cannot be
+ * trusted, and one for when it is `disarmed`.
+ */
 export function conditionMarks() {
   const [badge, word, detail] = [h("span.badge"), h("strong"), h("span")];
   const veil = h("div.veil", { hidden: true }, word, detail);
+  const disarmed = h("div.disarmed", { hidden: true }, h("b"));
   function update(stream) {
+    disarmed.hidden = stream.armed ?? true;
+    setText(disarmed.firstChild, disarmed.hidden ? "" : armingText(stream));
     const condition = conditionOf(stream);
     badge.dataset.tone = veil.dataset.tone = condition.tone;
     veil.hidden = ["good", "idle"].includes(condition.tone);
@@ -41,5 +52,5 @@ export function conditionMarks() {
     setText(word, veil.hidden ? "" : condition.word);
     setText(detail, condition.detail);
   }
-  return { badge, veil, update };
+  return { badge, veil, disarmed, update };
 }

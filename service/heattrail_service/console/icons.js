@@ -5,6 +5,7 @@ const PATHS = {
   play: "M8 5v14l11-7z",
   pause: "M8 5v14M16 5v14",
   step: "M6 6v12l9-6zM18 6v12",
+  stepBack: "M18 6v12l-9-6zM6 6v12",
   close: "M6 6l12 12M18 6L6 18",
   edit: "M5 19l1-4L16 5l3 3L9 18z",
   line: "M10 3v4m0 10v4M3 12h17m-4-4l4 4-4 4",

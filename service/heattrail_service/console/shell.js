@@ -1,15 +1,18 @@
 // The header, and the banners that say when the service is gone or unwell.
 import { act } from "./actions.js";
-import { openAddStream } from "./add-stream.js";
 import { byId, setText } from "./dom.js";
 import { clockTime } from "./format.js";
 import { every } from "./pace.js";
+import { openAddStream } from "./source/add.js";
+import { acceptDrops } from "./source/recordings.js";
 import { on, state } from "./state.js";
+import { plain } from "./wording.js";
 
 const CLOCK_MS = 500;
 
 export function watchShell() {
   byId("add-stream").onclick = openAddStream;
+  acceptDrops(openAddStream);
   byId("sign-out").onclick = () => act("DELETE", "session");
   every(CLOCK_MS, () => setText(byId("clock"), new Date().toLocaleTimeString()));
   on("state", update);
@@ -25,7 +28,7 @@ function update() {
     link === "offline" && `Service offline since ${clockTime(offlineSince)}. Reconnecting…`;
   showBanner("offline", offline);
   const isDegraded = link === "online" && problems.length > 0;
-  showBanner("degraded", isDegraded && `Degraded: ${problems.join("\n")}`);
+  showBanner("degraded", isDegraded && `Degraded: ${plain(problems.join("\n"))}`);
 }
 
 function showBanner(id, text) {

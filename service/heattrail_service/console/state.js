@@ -10,6 +10,10 @@ export const state = {
   problems: [],
 };
 
+/** The recording's own number for the frame that a stream has reached. */
+export const shownPosition = (id) =>
+  state.latest.get(id)?.position ?? state.streams.get(id)?.position ?? 0;
+
 const bus = new EventTarget();
 
 /** Topics: "state", "tracks", "event", "connected" and "restarted". */

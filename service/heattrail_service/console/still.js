@@ -55,7 +55,7 @@ export class Still {
 
   #version() {
     const [stream, latest] = [state.streams.get(this.#id), state.latest.get(this.#id)];
-    const tracks = latest?.tracks.map(({ id }) => id);
+    const tracks = latest?.tracks.map(({ id, label, box }) => [id, label, box]);
     return JSON.stringify([
       latest?.frame ?? stream.frame,
       stream.state,

@@ -10,7 +10,8 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
 
 /**
  * The live picture, and the pointer or keyboard cursor on it, in sensor pixels. Gestures go to
- * `tool`: `down`, `move` and `up` for a pointer, `press` for Enter, and `cancel`.
+ * `tool`: `down`, `move` and `up` for a pointer, `press` for Enter, and `cancel`. While it
+ * `ignoresTouch`, a finger scrolls the page instead.
  */
 export class Picture {
   tool = null;
@@ -90,11 +91,13 @@ export class Picture {
 
   #listen() {
     const canvas = this.#canvas;
+    const holdPage = (event) => this.tool?.ignoresTouch || event.preventDefault();
+    canvas.addEventListener("touchstart", holdPage, { passive: false });
     canvas.onpointerdown = (event) => {
       if (event.button !== 0 || !event.isPrimary || !this.still.shown) return;
       canvas.setPointerCapture((this.#pointer = event.pointerId));
       this.#moveCursor(this.pointAt(event));
-      this.tool?.down(this.cursor);
+      if (event.pointerType !== "touch" || !this.tool?.ignoresTouch) this.tool?.down(this.cursor);
     };
     canvas.onpointermove = (event) => {
       if (!event.isPrimary || !this.still.shown) return;

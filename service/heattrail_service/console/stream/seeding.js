@@ -1,11 +1,33 @@
-import { act } from "../actions.js";
-import { svg } from "../dom.js";
+import { act, notify } from "../actions.js";
+import { h, svg } from "../dom.js";
 import { boxBetween, CLICK_PX, rectangle } from "../geometry.js";
+import { iconButton } from "../icons.js";
 import { state } from "../state.js";
 
-/** The picture's usual tool. It holds the picture still, so the box names the frame it was drawn on. */
+/**
+ * The picture's usual tool. It holds the picture still, so the box names the frame it was drawn on.
+ * A finger scrolls, unless a box has been asked for: by `toggle`, or by `drawAgain`.
+ */
 export function seedingTool(id, picture) {
   let from = null;
+  let wanted = null; // the fields of the box that is asked for
+  const prompt = h("p.prompt", { role: "status" });
+  const toggle = iconButton("track", "Draw a box", () =>
+    wanted ? ask(null) : ask({}, "Drag a box around the target."),
+  );
+
+  function ask(fields, text = "") {
+    [wanted, prompt.textContent, toggle.ariaPressed] = [fields, text, fields !== null];
+    if (!fields) return;
+    picture.focus();
+    picture.frame.scrollIntoView({ block: "nearest" });
+  }
+
+  function drawAgain(trackId) {
+    if (picture.tool !== tool) return notify("Finish what you are drawing first.");
+    if (!state.streams.get(id).live) act("PATCH", `streams/${id}`, { paused: true });
+    ask({ id: trackId }, `Drag a box to redraw #${trackId} from this frame on.`);
+  }
 
   function down(point) {
     if (state.session.read_only) return;
@@ -22,8 +44,9 @@ export function seedingTool(id, picture) {
 
   function up(point) {
     if (from && picture.screenDistance(from, point) >= CLICK_PX) {
-      const { frame } = picture.still.shown;
-      act("POST", `streams/${id}/tracks`, { box: boxBetween(from, point), frame });
+      const seed = { box: boxBetween(from, point), frame: picture.still.shown.frame, ...wanted };
+      // After a refusal it is still asked for, so that the next try starts no other track.
+      act("POST", `streams/${id}/tracks`, seed).then((worked) => worked && ask(null));
     }
     cancel();
   }
@@ -34,5 +57,22 @@ export function seedingTool(id, picture) {
     picture.marks.replaceChildren();
   }
 
-  return { down, move, up, cancel, press: (point) => (from ? up(point) : down(point)) };
+  function update() {
+    toggle.disabled = picture.tool !== tool;
+    if (toggle.disabled) ask(null);
+  }
+
+  const tool = {
+    down,
+    move,
+    up,
+    cancel,
+    press: (point) => (from ? up(point) : down(point)),
+    get ignoresTouch() {
+      return wanted === null;
+    },
+  };
+  picture.frame.addEventListener("keydown", ({ key }) => key === "Escape" && ask(null));
+  picture.tool = tool;
+  return { prompt, toggle, drawAgain, update };
 }

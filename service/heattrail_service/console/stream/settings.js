@@ -1,5 +1,5 @@
 import { act, form } from "../actions.js";
-import { getJson, request } from "../api.js";
+import { getJson, request, unlessChanged } from "../api.js";
 import { button, factList, field, h, numberIn, numberInput, openDialog, select } from "../dom.js";
 import { state } from "../state.js";
 
@@ -40,7 +40,7 @@ export function openDetector(id) {
       min_score: scoreField.hidden ? null : numberIn(minScore),
       sensitivity: sensitivityField.hidden ? null : numberIn(sensitivity),
     };
-    await request("PATCH", `streams/${id}`, choice);
+    await request("PATCH", `streams/${id}`, choice, unlessChanged(stream));
     dialog.close();
   }
   const dialog = openDialog(
@@ -71,7 +71,6 @@ export function openDetails(id) {
     Source: stream.source,
     Camera: stream.camera,
     Picture: stream.width && `${stream.width}×${stream.height}`,
-    Temperatures: stream.width && (stream.radiometric ? "Yes" : (stream.note ?? "None")),
     "Dropped frames": `${stream.dropped_frames}`,
     "Detector’s rate": stream.detector && `${stream.detected_fps} frames a second`,
     Reconnections: stream.live && `${stream.reconnections}`,
@@ -82,12 +81,13 @@ export function openDetails(id) {
   const command = (label, method, path, report) =>
     button(label, () => {
       dialog.close();
-      act(method, `streams/${id}/${path}`, undefined, report);
+      act(method, `streams/${id}/${path}`, undefined, { report });
     });
   async function remove() {
-    if (!confirm(`Remove ${id} and its rules? Its events stay.`)) return;
+    if (!confirm(`Remove ${id}, with its rules and tracks? Its events stay.`)) return;
     dialog.close();
-    if (await act("DELETE", `streams/${id}`)) location.hash = "#/";
+    const headers = unlessChanged(stream);
+    if (await act("DELETE", `streams/${id}`, undefined, { headers })) location.hash = "#/";
   }
   const dialog = openDialog(
     id,

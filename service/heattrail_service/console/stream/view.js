@@ -18,20 +18,21 @@ const REDRAW_MS = 250; // figures that change faster cannot be read
 
 export function streamView(id, signal) {
   const picture = new Picture(id, signal);
-  picture.tool = seedingTool(id, picture);
+  const seeding = seedingTool(id, picture);
   attachProbe(id, picture, signal);
   const [condition, controls] = [conditionMarks(), transport(id, picture.still)];
+  controls.element.append(seeding.toggle);
   const [rules, tracks] = [rulePanel(id, picture), trackList(id)];
   const detector = button("", () => openDetector(id), ".writes");
   const colours = select(PALETTES, { ariaLabel: "Palette", value: palette() });
   colours.onchange = () => choosePalette(colours.value);
-  const stage = h("div.stage", {}, picture.frame, condition.veil);
+  const stage = h("div.stage", {}, picture.frame, condition.veil, condition.disarmed, seeding.prompt);
 
   function update() {
     const stream = state.streams.get(id);
     if (!stream || document.hidden) return;
     wantRules(id);
-    for (const part of [condition, controls, rules, tracks]) part.update(stream);
+    for (const part of [condition, controls, seeding, rules, tracks]) part.update(stream);
     setText(detector, `Detector: ${stream.detector ?? "off"}`);
     if (picture.still.shown) stage.style.setProperty("--aspect", picture.still.shown.aspect);
   }
@@ -43,7 +44,7 @@ export function streamView(id, signal) {
     "div.bar",
     {},
     h("a.square", { href: "#/", ariaLabel: "All streams" }, icon("back")),
-    h("h2", {}, id, condition.badge),
+    h("h2", {}, h("span", {}, id), condition.badge),
     h(
       "div.row",
       {},

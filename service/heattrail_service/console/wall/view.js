@@ -1,12 +1,13 @@
-import { openAddStream } from "../add-stream.js";
 import { conditionMarks } from "../condition.js";
 import { wantRules } from "../connection.js";
 import { button, emptyState, h, keyedList, setText } from "../dom.js";
 import { recentEvents } from "../events/timeline.js";
 import { icon } from "../icons.js";
 import { readings } from "../rules/readings.js";
+import { openAddStream } from "../source/add.js";
 import { on, state } from "../state.js";
 import { Still } from "../still.js";
+import { plain } from "../wording.js";
 import { Poller } from "./poller.js";
 
 const MIN_TILE_PX = 220; // below this the grid scrolls
@@ -23,7 +24,7 @@ export function wallView(signal) {
   );
   const empty = emptyState(
     "No streams yet",
-    h("p", {}, "Add a camera, or play a recording from the media folder."),
+    h("p", {}, "Add a camera, or drop a recording here."),
     button("Add a camera or recording", openAddStream, ".primary.writes"),
   );
   const arrange = () => grid.style.setProperty("--columns", bestColumns(grid, state.streams.size));
@@ -53,7 +54,8 @@ function bestColumns({ offsetWidth: width, offsetHeight: height }, count) {
 function tile(id, poller) {
   const [canvas, chips, condition] = [h("canvas"), h("div.chips"), conditionMarks()];
   const caption = h("div.caption", {}, h("b", {}, id), condition.badge);
-  const element = h("a.tile", { href: `#/streams/${id}` }, canvas, condition.veil, caption, chips);
+  const marks = [condition.veil, condition.disarmed, caption, chips];
+  const element = h("a.tile", { href: `#/streams/${id}` }, canvas, ...marks);
   const showChips = keyedList(chips, ({ name, kind }) => `${kind} ${name}`, chip);
   poller.add(element, new Still(id, canvas));
   function update(stream) {
@@ -74,7 +76,7 @@ function chip({ name, kind }) {
   const element = h("span.chip", {}, icon(kind), name, value);
   function update(rule) {
     setText(value, rule.problem ? "not watching" : readings(rule).brief);
-    element.title = rule.problem ?? "";
+    element.title = plain(rule.problem ?? "");
     element.classList.toggle("idle", Boolean(rule.problem));
     element.classList.toggle("hot", Boolean(rule.alarm_on));
   }
