@@ -50,12 +50,7 @@ class DetectorSpec(Strict):
         return {key: value for key, value in given if key not in apart and value is not None}
 
 
-class StreamSpec(DetectorSpec):
-    id: Annotated[str, Field(pattern=NAME_PATTERN)]
-    source: Annotated[Text, Field(repr=False)]  # it may hold a password
-    loop: bool = False
-    paused: bool = False
-    speed: Speed = 1.0
+class SourceOptionsSpec(Strict):
     fps: float | None = None
     scale: float | None = None
     offset_c: float | None = None
@@ -66,6 +61,18 @@ class StreamSpec(DetectorSpec):
     air_c: float | None = None
     humidity: float | None = None
     calibration: Text | None = None
+
+    def source_options(self) -> SourceOptions:
+        return SourceOptions(**{f.name: getattr(self, f.name) for f in fields(SourceOptions)})
+
+
+class StreamSpec(SourceOptionsSpec, DetectorSpec):
+    id: Annotated[str, Field(pattern=NAME_PATTERN)]
+    source: Annotated[Text, Field(repr=False)]  # it may hold a password
+    loop: bool = False
+    paused: bool = False
+    speed: Speed = 1.0
+    armed: bool = True
     rules: RuleList = Field(default_factory=list)
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -73,9 +80,6 @@ class StreamSpec(DetectorSpec):
             return self.model_validate({**self.model_dump(), **changes})
         except ValidationError as error:
             raise InputError(describe_problems(error.errors())) from None
-
-    def source_options(self) -> SourceOptions:
-        return SourceOptions(**{f.name: getattr(self, f.name) for f in fields(SourceOptions)})
 
     def detector_choice(self, settings: Settings, configured: StreamSpec | None) -> DetectorChoice:
         """Only whoever started the service may name a model outside the models folder."""

@@ -96,6 +96,10 @@ class Length(Message, frozen=True):
     frames: int | None
 
 
+class TemperaturesSeen(Message, frozen=True):
+    range_c: tuple[float, float]
+
+
 class RuleReport(Message, frozen=True):
     occupancy: int = 0
     temp_c: float | None = None
@@ -163,7 +167,7 @@ class Refusal(Message, frozen=True):
 
 
 Evidence = Snapshot | ClipPart
-Report = Status | Opened | Length | StepReport | Picture | Evidence | Recorded
+Report = Status | Opened | Length | TemperaturesSeen | StepReport | Picture | Evidence | Recorded
 FromWorker = Report | Heartbeat | Reply | Refusal
 
 
@@ -181,20 +185,20 @@ class WorkerConfig(Message, frozen=True, kw_only=True):
     max_pixels: int
     detector: DetectorChoice
     rules: list[Json]  # `[[rules]]` tables
-    refuses_unfit_rules: bool  # a stream that is being added does
     paused: bool
     loop: bool
     speed: float
     lost_timeout_s: float
     json_logs: bool
-    views: list[View]
-    recording: RecordingProgress | None
-    checkpoint: Checkpoint
-    start: Place
-    last_frame_s: float | None  # on the monotonic clock, which all processes share
-    first_track_id: int
-    dropped_frames: int
-    detector_runs: int
+    refuses_unfit_rules: bool = False  # a stream that is being added does
+    views: list[View] = []
+    recording: RecordingProgress | None = None
+    checkpoint: Checkpoint = msgspec.field(default_factory=Checkpoint)
+    start: Place = msgspec.field(default_factory=Place)
+    last_frame_s: float | None = None  # on the monotonic clock, which all processes share
+    first_track_id: int = 1
+    dropped_frames: int = 0
+    detector_runs: int = 0
 
 
 class Request(Message, Generic[R], frozen=True):

@@ -48,7 +48,7 @@ def test_a_patch_sets_rules_and_explains_what_it_cannot_change(service):
     line = {"name": "gate", "kind": "line", "points": [[100, 240], [100, 0]]}
     assert [rule["name"] for rule in go(service, rules=[line])["rules"]] == ["gate"]
     hot = {**line, "kind": "temperature", "above_c": 60, "points": [[0, 0], [9, 0], [9, 9]]}
-    for change, cause in [({"scale": 0.01}, "add it again"), ({"rules": [hot]}, "temperature")]:
+    for change, cause in [({"id": "other"}, "add it again"), ({"rules": [hot]}, "temperature")]:
         refused = service.api.patch("/streams/walk", json={"paused": False, **change})
         assert (refused.status_code, cause in refused.json()["detail"]) == (422, True)
     after = go(service, id="walk", source=stream["source"], scale=None)

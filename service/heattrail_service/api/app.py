@@ -16,20 +16,21 @@ from heattrail_service.api import events, files, messages, operations, pictures,
 from heattrail_service.api import streams as stream_routes
 from heattrail_service.api.bodies import Bodies
 from heattrail_service.api.metrics import Metrics
-from heattrail_service.api.models import Problem, Seed
-from heattrail_service.config import StreamSpec
+from heattrail_service.api.models import Problem, Seed, StreamPatch
 from heattrail_service.events import NotSaved
 from heattrail_service.formats.messages import dumps
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.formats.validation import describe_problems
 from heattrail_service.protocol import Conflict
 from heattrail_service.streams.registry import NotFound, Streams
+from heattrail_service.streams.revisions import Outdated
 
 _CONSOLE = Path(__file__).parents[1] / "console"
 _CONSOLE_POLICY = "default-src 'self'; frame-ancestors 'self'; base-uri 'none'"
 _STATUS = {
     NotFound: 404,
     Conflict: 409,
+    Outdated: 412,
     InputError: 422,
     RequestValidationError: 422,
     NotSaved: 507,
@@ -73,7 +74,7 @@ def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
 
 async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        known = [*StreamSpec.model_fields, *Seed.model_fields, *RuleSpec.model_fields]
+        known = [*StreamPatch.model_fields, *Seed.model_fields, *RuleSpec.model_fields]
         detail = describe_problems(error.errors(), known)
     else:
         detail = str(error)

@@ -3,9 +3,10 @@
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import Depends, HTTPException
+from fastapi import Depends, Header, HTTPException, Response
 from starlette.requests import HTTPConnection
 
+from heattrail_service.formats.messages import Json
 from heattrail_service.streams.registry import Streams
 from heattrail_service.streams.stream import Stream
 
@@ -24,6 +25,12 @@ async def _stream(stream_id: str, streams: AllStreams) -> Stream:
 
 
 OneStream = Annotated[Stream, Depends(_stream)]
+IfMatch = Annotated[str | None, Header(description="The `revision` that was seen; else 412.")]
+
+
+def tagged(description: Json, response: Response) -> Json:
+    response.headers["ETag"] = f'"{description["revision"]}"'
+    return description
 
 
 async def _viewer(connection: HTTPConnection, streams: AllStreams) -> AsyncIterator[None]:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
-from heattrail_service.config import DetectorSpec, Speed, StreamSpec
+from heattrail_service.config import DetectorSpec, SourceOptionsSpec, Speed, StreamSpec
 from heattrail_service.formats.rules import RuleList
-from heattrail_service.formats.validation import Strict
+from heattrail_service.formats.validation import Strict, Text
 from heattrail_service.protocol import RecordingProgress, StreamState
 
 Name = Annotated[str, Field(max_length=64)]
@@ -36,20 +36,21 @@ class Seed(Strict):
     label: Annotated[str, Field(max_length=200)] | None = None
 
 
-class StreamChange(DetectorSpec):
+class StreamPatch(SourceOptionsSpec, DetectorSpec):
+    """What is left out stays, and null clears an option."""
+
+    id: Annotated[Text | None, Field(description="It cannot be changed.")] = None
+    source: Annotated[Text | None, Field(repr=False)] = None
+    rules: RuleList | None = None
+    armed: bool | None = None
+    armed_for_s: Annotated[
+        float | None, Field(ge=1, le=366 * 86_400, description="Then `armed` turns round.")
+    ] = None
     paused: bool | None = None
     loop: bool | None = None
     speed: Speed | None = None
     position: Annotated[FrameNumber | None, Field(description="Go to this frame.")] = None
     step: Annotated[bool | None, Field(description="While paused, go on by one frame.")] = None
-
-
-class StreamPatch(StreamChange):
-    """The other fields of a stream may be given only as they stand."""
-
-    model_config = ConfigDict(extra="allow")
-
-    rules: RuleList | None = None
 
 
 class RecordingStart(Strict):
@@ -66,6 +67,11 @@ class StreamModel(StreamSpec):
     width: int | None
     height: int | None
     radiometric: bool | None
+    seen_c: tuple[float, float] | None
+    source_fps: float | None
+    fps_is_assumed: bool | None
+    armed_until: str | None
+    revision: str
     camera: str | None
     note: str | None
     origin: Literal["api", "config"]

@@ -1,10 +1,10 @@
 """Routes for streams and their tracks."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from heattrail import Box, InputError
 from heattrail_service import protocol
-from heattrail_service.api.context import AllStreams, OneStream
+from heattrail_service.api.context import AllStreams, IfMatch, OneStream, tagged
 from heattrail_service.api.models import (
     Coordinate,
     FrameNumber,
@@ -13,12 +13,14 @@ from heattrail_service.api.models import (
     StreamModel,
     StreamPatch,
 )
-from heattrail_service.config import DetectorSpec, StreamSpec
+from heattrail_service.config import DetectorSpec, SourceOptionsSpec, StreamSpec
 from heattrail_service.formats.messages import Json, TrackJson
-from heattrail_service.formats.validation import describe_problems
+from heattrail_service.streams import revisions
 from heattrail_service.streams.registry import NotFound
 
 router = APIRouter(prefix="/streams", tags=["streams"])
+
+_CLEARABLE = {*DetectorSpec.model_fields, *SourceOptionsSpec.model_fields}
 
 
 @router.get("", response_model=list[StreamModel])
@@ -33,30 +35,42 @@ async def add_stream(spec: StreamSpec, streams: AllStreams) -> Json:
 
 
 @router.get("/{stream_id}", response_model=StreamModel)
-async def get_stream(stream: OneStream) -> Json:
-    return stream.describe()
+async def get_stream(stream: OneStream, response: Response) -> Json:
+    return tagged(stream.describe(), response)
 
 
 @router.patch("/{stream_id}", response_model=StreamModel)
-async def change_stream(change: StreamPatch, stream: OneStream) -> Json:
-    about, others = stream.describe(), change.model_extra or {}
-    for key, value in others.items():
-        if key not in StreamSpec.model_fields:
-            problem = {"loc": [key], "type": "extra_forbidden", "msg": ""}
-            raise InputError(describe_problems([problem], StreamPatch.model_fields))
-        if value != about[key]:
-            raise InputError(f"{key} cannot be changed. Delete the stream, and add it again.")
-    detection = change.model_dump(exclude_unset=True, include=set(DetectorSpec.model_fields))
+async def change_stream(
+    change: StreamPatch,
+    stream: OneStream,
+    streams: AllStreams,
+    response: Response,
+    if_match: IfMatch = None,
+) -> Json:
+    """With a new source or option, it answers once the first frame is in."""
+    if change.id not in (None, stream.spec.id):
+        raise InputError("id cannot be changed. Delete the stream, and add it again.")
+    if change.armed is None and change.armed_for_s is not None:
+        raise InputError("armed_for_s needs armed. Say whether to arm or disarm for that long.")
+    changes = change.model_dump(exclude_unset=True, include=_CLEARABLE)
+    changes |= change.model_dump(exclude_none=True, include={"source"})
     playback = protocol.ChangePlayback(
         change.paused, change.loop, change.speed, change.position, change.step
     )
-    await stream.change(detection, change.rules, playback)
-    return stream.describe()
+    if change.model_fields_set - {"armed", "armed_for_s"}:  # arming waits for no other change
+        await stream.change(changes, change.rules, playback, if_match)
+    else:
+        revisions.check_stream(if_match, stream.spec, with_rules=False)
+    if change.armed is not None:
+        stream.arm(change.armed, "set through the API", change.armed_for_s)
+        await streams.hub.save()
+    return tagged(stream.describe(), response)
 
 
 @router.delete("/{stream_id}", status_code=204)
-async def delete_stream(stream_id: str, streams: AllStreams) -> None:
-    await streams.remove(stream_id)
+async def delete_stream(stream: OneStream, streams: AllStreams, if_match: IfMatch = None) -> None:
+    revisions.check_stream(if_match, stream.spec, with_rules=True)
+    await streams.remove(stream.spec.id)
 
 
 @router.get("/{stream_id}/tracks")
@@ -102,12 +116,16 @@ async def correct_flat_field(stream: OneStream) -> None:
 
 @router.post("/{stream_id}/recording", status_code=201)
 async def start_recording(
-    stream: OneStream, start: RecordingStart | None = None
+    stream: OneStream, streams: AllStreams, start: RecordingStart | None = None
 ) -> protocol.RecordingProgress:
     """Records losslessly into the media folder."""
-    return await stream.start_recording(start.file if start else None)
+    progress = await stream.recording.start(start.file if start else None)
+    await streams.hub.save()
+    return progress
 
 
 @router.delete("/{stream_id}/recording")
-async def stop_recording(stream: OneStream) -> protocol.RecordingProgress:
-    return await stream.stop_recording()
+async def stop_recording(stream: OneStream, streams: AllStreams) -> protocol.RecordingProgress:
+    progress = await stream.recording.stop()
+    await streams.hub.save()
+    return progress

@@ -33,6 +33,7 @@ class Lifecycle:
         self._running_s: float | None = None  # since the worker's first status
         self._is_first = True
         self._was_killed = False
+        self.is_held = False  # between two sources
 
     @property
     def status(self) -> Status:
@@ -57,7 +58,7 @@ class Lifecycle:
         return self._silent_s is None and self._wait_s is None
 
     def tick(self, elapsed_s: float, *, is_loading: bool = False) -> Action | None:
-        if self.is_stopping:
+        if self.is_stopping or self.is_held:
             return None
         if self._wait_s is not None:
             self._wait_s -= elapsed_s
@@ -75,7 +76,7 @@ class Lifecycle:
 
     def heard(self, status: Status | None = None) -> None:
         self._silent_s = 0.0
-        if status is None or self.is_stopping:
+        if status is None or self.is_stopping or self.is_held:
             return
         self._running_s = self._running_s or 0.0
         if status.state == "reconnecting" and self._status.error is None and self._has_run:
@@ -87,7 +88,7 @@ class Lifecycle:
         if (self._running_s or 0) > HEALTHY_AFTER_S:
             self._failures = 0
         self._silent_s = self._running_s = None
-        if self.is_stopping:
+        if self.is_stopping or self.is_held:
             return
         cause = "The worker stopped answering." if self._was_killed else cause
         state = self._status.state
@@ -107,6 +108,14 @@ class Lifecycle:
         """A setting has changed, so the next worker may do better."""
         if self._wait_s is not None:
             self._wait_s = 0.0
+
+    def hold(self) -> None:
+        """The source is being changed, so the worker's going is no fault."""
+        self.is_held, self._status, self._has_run = True, Status("starting"), False
+
+    def begin_again(self, *, is_live: bool) -> None:
+        self.is_held, self._is_live, self._is_pipe = False, is_live, False
+        self._wait_s, self._failures, self._is_first = 0.0, 0, True
 
     def stop(self) -> None:
         self.is_stopping = True

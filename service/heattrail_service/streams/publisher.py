@@ -84,6 +84,10 @@ class StreamPublisher:
             if status.error:
                 log.warning("%s: %s", self._id, status.error)
 
+    def publish_arming(self, armed: bool, until: str | None, reason: str) -> None:
+        kind = "stream.armed" if armed else "stream.disarmed"
+        self._publish_event({"type": kind, "until": until, "reason": reason})
+
     def worker_gone(self, reason: str) -> None:
         """Its tracks and clips end with it. Its rules go on from the checkpoint."""
         self.evidence.finish_all()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from heattrail import InputError
 from heattrail_service.config import Settings, StreamSpec
@@ -29,6 +29,7 @@ class Streams:
     def __init__(self, settings: Settings, hub: Hub) -> None:
         self.hub, self.settings = hub, settings
         self.is_serving = False
+        self.on_removed: list[Callable[[str], None]] = []  # given the stream's id
         self._saved = SavedStreams(hub.store, settings)
         self._streams: dict[str, Stream] = {}
         self._is_closed = False
@@ -61,6 +62,11 @@ class Streams:
                 problem=stream.problem,
             )
 
+    def arm(self, name: str, armed: bool, reason: str, for_s: float | None = None) -> None:
+        """For a caller that takes no answer, so a stream that is not there is ignored."""
+        if name in self._streams:
+            self._streams[name].arm(armed, reason, for_s)
+
     async def start(self) -> None:
         """One bad source leaves the others running; if all are bad there is nothing to serve."""
         configured = [self._add(spec, is_configured=True) for spec in self._saved.configured()]
@@ -75,6 +81,8 @@ class Streams:
         problems = [f"Stream {s.spec.id}: {s.life.status.error}" for s in refused]
         # A supervisor would start the service again, and its logins would get the address locked.
         must_wait = any(stream.life.status.is_login_refused for stream in refused)
+        # A source that was changed through the API can be mended only there.
+        must_wait |= any(not stream.saved.has_configured_source for stream in refused)
         if refused and len(refused) == len(configured) and not must_wait:
             raise InputError(" ".join(problems))
         for problem in problems:
@@ -112,7 +120,7 @@ class Streams:
         if self._is_closed:
             raise Conflict("The service is stopping.")
         if spec.id in self._streams:
-            raise Conflict(f"There is a stream {spec.id!r} already. Delete it, or change the id.")
+            raise Conflict(f"There is a stream named {spec.id} already. Choose another name.")
         if len(self._streams) >= (most := self.settings.max_streams):
             raise Conflict(f"The service holds {most} streams. Delete one, or raise max_streams.")
         saved = SavedStream(self._saved, spec, is_configured=is_configured)
@@ -125,8 +133,10 @@ class Streams:
         if self._streams.get(stream.spec.id) is stream:
             await stream.stop("the stream was deleted", for_good=True)
         if self._streams.get(stream.spec.id) is stream:
-            stream.saved.erase()
+            stream.erase()
             del self._streams[stream.spec.id]
+            for listener in self.on_removed:
+                listener(stream.spec.id)
 
     def _time_delivery(self, message: Json, _: str) -> None:
         if message["type"] == "tracks" and (stream := self._streams.get(message["stream"])):

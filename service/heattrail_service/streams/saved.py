@@ -9,12 +9,14 @@ from typing import Any
 
 from heattrail import Checkpoint, InputError
 from heattrail_drivers import is_camera, redacted
-from heattrail_service.config import DetectorSpec, Settings, StreamSpec
+from heattrail_service.config import DetectorSpec, Settings, SourceOptionsSpec, StreamSpec
 from heattrail_service.events import Store
 from heattrail_service.formats.messages import Json
 from heattrail_service.protocol import Place, RecordingProgress
 
 log = logging.getLogger(__name__)
+
+_SINGLE_PARTS = ("paused", "loop", "speed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +95,11 @@ class SavedStream:
         self._is_typed = spec.id in saved.settings.command_line_ids
         # A camera keeps its view when its address changes. Another file is another view.
         self._view = "camera" if is_camera(spec.source) else spec.source
-        self._file = Path("" if is_configured else saved.settings.media_folder, spec.source)
+        self._source = spec.source
+
+    @property
+    def has_configured_source(self) -> bool:
+        return self.configured is not None and self._source == self.configured.source
 
     def restored(self, spec: StreamSpec) -> StreamSpec:
         if self.configured is not None and (changes := self._saved.changes.get(self._id)):
@@ -110,6 +116,7 @@ class SavedStream:
         return spec.changed({"paused": False}) if is_camera(spec.source) else spec
 
     def save(self, spec: StreamSpec) -> None:
+        self._source = spec.source
         if self._is_erased:
             return
         if self.configured is None:
@@ -119,8 +126,8 @@ class SavedStream:
         parts = {
             part: _Change(before.get(part), now.get(part))
             for part in before | now
-            if not _is_alike(before.get(part), now.get(part))
-            and not (part == "paused" and self._is_typed)
+            if not _is_alike(part, before.get(part), now.get(part))
+            and not (part in ("paused", "source") and self._is_typed)
         }
         self._saved.changes.set(self._id, _Changes(self._view, parts) if parts else None)
 
@@ -152,30 +159,37 @@ class SavedStream:
             saved.deleted.set(self._id, _table(self.configured))
 
     def _fingerprint(self) -> str:
+        folder = "" if self.has_configured_source else self._saved.settings.media_folder
         try:
-            status = self._file.stat()
+            status = Path(folder, self._source).stat()
         except (OSError, ValueError):  # a scene
-            return self._view
-        return f"{self._view} {status.st_size} {status.st_mtime_ns}"
+            return self._source
+        return f"{self._source} {status.st_size} {status.st_mtime_ns}"
 
 
 def _table(spec: StreamSpec) -> Json:
-    return spec.model_dump(mode="json", exclude_none=True) | {"source": redacted(spec.source)}
+    """`armed` stands only if false, since the tables in store format 1 lack it."""
+    table = spec.model_dump(
+        mode="json", exclude_none=True, exclude={"armed"} if spec.armed else None
+    )
+    return table | {"source": redacted(spec.source)}
 
 
 def _parts(spec: StreamSpec) -> Json:
     """All that can be changed, in the pieces that change together."""
     table = _table(spec)
     return {
-        **{key: table[key] for key in ("paused", "loop", "speed")},
+        "source": spec.source,
+        "armed": spec.armed,
+        **{key: table.get(key) for key in (*SourceOptionsSpec.model_fields, *_SINGLE_PARTS)},
         "detector": {key: table[key] for key in DetectorSpec.model_fields if key in table},
         **{f"rule {rule['name']}": rule for rule in table["rules"]},
     }
 
 
-def _is_alike(configured: Any, now: Any) -> bool:
+def _is_alike(part: str, configured: Any, now: Any) -> bool:
     """The size that a rule gets from the first picture is no change."""
-    if isinstance(configured, dict) and isinstance(now, dict) and "size" not in configured:
+    if part.startswith("rule ") and configured and now and "size" not in configured:
         now = {key: value for key, value in now.items() if key != "size"}
     return bool(configured == now)
 

@@ -6,8 +6,9 @@ import asyncio
 import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import TypeVar, assert_never
+
+import msgspec
 
 from heattrail import InputError
 from heattrail.rules import RuleInputs
@@ -17,43 +18,56 @@ from heattrail_service.config import DetectorSpec, Settings, StreamSpec
 from heattrail_service.events import Hub
 from heattrail_service.formats.messages import Json
 from heattrail_service.formats.rules import RuleSpec
-from heattrail_service.protocol import Conflict, Place, RecordingProgress
-from heattrail_service.streams import health
+from heattrail_service.protocol import Conflict, Place
+from heattrail_service.streams import health, revisions, source
+from heattrail_service.streams.arming import ArmingTimer
 from heattrail_service.streams.lifecycle import Action, Lifecycle
 from heattrail_service.streams.pace import Pace
 from heattrail_service.streams.process import WorkerProcess
 from heattrail_service.streams.publisher import StreamPublisher
+from heattrail_service.streams.recording import RecordingSwitch
 from heattrail_service.streams.saved import SavedStream
 from heattrail_service.streams.viewers import Viewers
 
-SAVED_FRAMES = 100  # a recording's count is saved this often, for the run after a crash
+SOURCE_FACTS = (
+    "width",
+    "height",
+    "pixel_aspect",
+    "radiometric",
+    "fps_is_assumed",
+    "camera",
+    "note",
+)
 
 R = TypeVar("R")
 
 
 class Stream:
-    """Only a configured one, from whoever started the service, may name any file or model."""
-
     def __init__(
         self, spec: StreamSpec, saved: SavedStream, hub: Hub, settings: Settings, *, is_new: bool
     ) -> None:
         self._hub, self._settings, self._is_new = hub, settings, is_new
         self.saved, self.spec = saved, saved.restored(spec)
-        self.is_live = is_camera(spec.source)
-        self.life = Lifecycle(is_live=self.is_live, is_pipe=protocol.is_pipe(spec.source))
+        self.life = Lifecycle(is_live=self.is_live, is_pipe=protocol.is_pipe(self.spec.source))
         self.publisher = StreamPublisher(spec.id, hub, saved)
         self.pace = Pace(spec.id)
         self.viewers = Viewers(self._send_views)
         self.settled = asyncio.Event()
-        self.recording = saved.recording()
+        self.recording = RecordingSwitch(spec.id, saved, self.ask)
+        self.arming = ArmingTimer(spec.id, hub.store)
         self._worker: WorkerProcess | None = None
         self._changing = asyncio.Lock()
         self._is_loading = False
         self._length: int | None = None
+        self._seen_c: tuple[float, float] | None = None
         self._rule_reports: dict[str, protocol.RuleReport] = {}
         self._inputs = RuleInputs()
         self._fit_problems: dict[str, str | None] = {}
         self.tick(0, [])
+
+    @property
+    def is_live(self) -> bool:
+        return is_camera(self.spec.source)
 
     @property
     def problem(self) -> str | None:
@@ -67,14 +81,17 @@ class Stream:
 
     def describe(self) -> Json:
         status, publisher = self.life.status, self.publisher
-        facts = ("width", "height", "pixel_aspect", "radiometric", "camera", "note")
         return {
             **self.spec.model_dump(),
             "source": redacted(self.spec.source),
             "state": status.state,
             "error": status.error,
             "problem": self.problem,
-            **{name: getattr(publisher.info, name, None) for name in facts},
+            **{name: getattr(publisher.info, name, None) for name in SOURCE_FACTS},
+            "source_fps": publisher.info and publisher.info.fps,
+            "seen_c": self._seen_c,
+            "armed_until": self.arming.until,
+            "revision": revisions.stream_revision(self.spec),
             "origin": "config" if self.saved.configured else "api",
             "live": self.is_live,
             "blind": publisher.checkpoint.blind,
@@ -84,7 +101,7 @@ class Stream:
             "tracked_fps": round(self.pace.fps, 1),
             "detected_fps": round(self.pace.detected_fps, 1) if self.spec.detector else None,
             "dropped_frames": self.pace.dropped_frames,
-            "recording": self.recording,
+            "recording": self.recording.progress,
             "restarts": self.life.restarts,
             "reconnections": self.life.reconnections,
             "pid": self._worker and self._worker.pid,
@@ -100,6 +117,7 @@ class Stream:
                 "alarm_on": rule.name in self.publisher.checkpoint.alarms_on,
                 "temp_c": None if problems[rule.name] else report.temp_c,
                 "saturated": report.saturated and not problems[rule.name],
+                "revision": revisions.rule_revision(rule),
                 "counts": self.publisher.counts(rule),
             }
             described.append(rule.model_dump(mode="json") | state)
@@ -107,76 +125,72 @@ class Stream:
 
     def health(self) -> Iterator[str]:
         yield from health.health_lines(self.spec.id, self._fault, self._rule_problems())
-        for problem in (self.pace.problem, self.recording and self.recording.error):
+        for problem in (self.pace.problem, self.recording.error):
             if problem:
                 yield f"Stream {self.spec.id}: {problem}"
 
     async def ask(self, request: protocol.Request[R]) -> R:
-        if self._worker is None or self.life.is_stopping:
+        if self._worker is None or self.life.is_stopping or self.life.is_held:
             raise Conflict(self.problem or "The stream's worker stopped. Try again.")
         return await self._worker.ask(request)
 
     async def change(
-        self, detection: Json, rules: list[RuleSpec] | None, playback: protocol.ChangePlayback
+        self,
+        changes: Json,
+        rules: list[RuleSpec] | None,
+        playback: protocol.ChangePlayback,
+        if_match: str | None = None,
     ) -> None:
-        """A detector that cannot be loaded, or a rule that cannot work, changes nothing."""
-        kept = {key: getattr(playback, key) for key in ("paused", "loop", "speed")}
-        kept = {key: value for key, value in kept.items() if value is not None}
-        self.spec.changed(kept).check_playback()
-        if self._length is not None and (playback.position or 0) >= self._length:
-            raise InputError(f"position lies past the last frame, {self._length - 1}.")
+        """A source or detector that cannot be used, or a rule that cannot work, changes nothing."""
+        switches = {key: getattr(playback, key) for key in ("paused", "loop", "speed")}
+        switches = {key: value for key, value in switches.items() if value is not None}
         async with self._changing:
-            if detection.get("detector", self.spec.detector) != self.spec.detector:
-                detection = dict.fromkeys(DetectorSpec.model_fields) | detection  # drop old options
-            spec = self.spec.changed(detection)
-            has_new_detector = spec.detection() != self.spec.detection()
-            self._check_rules(rules or [], knows_labels=not has_new_detector)
-            if has_new_detector:
+            revisions.check_stream(if_match, self.spec, with_rules=rules is not None)
+            changes = self._completed(changes)
+            spec = self.spec.changed(changes | switches)
+            spec.check_playback()
+            is_same_file = spec.source == self.spec.source
+            if is_same_file and self._length and (playback.position or 0) >= self._length:
+                raise InputError(f"The recording ends at frame {self._length - 1}.")
+            if not is_same_file or spec.source_options() != self.spec.source_options():
+                self._check_rules(rules or [], RuleInputs())
+                await self._set_source(changes | switches)
+            elif spec.detection() != self.spec.detection():
+                self._check_rules(rules or [], replace(self._inputs, labels=None))
                 await self._set_detector(spec)
-                self._adopt(detection)
+                self._adopt(changes)
+            else:
+                self._check_rules(rules or [], self._inputs)
             if rules is not None:
                 await self._set_rules(rules)
             if playback != protocol.ChangePlayback():
                 await self.ask(playback)
-                self._adopt(kept)
-        await (self._hub.save() if detection or rules is not None or kept else self._hub.flush())
+                self._adopt(switches)
+        await (self._hub.save() if changes or rules is not None or switches else self._hub.flush())
+
+    def arm(self, armed: bool, reason: str, for_s: float | None = None) -> None:
+        """After `for_s`, it is the other way round."""
+        if armed == self.spec.armed and for_s is None and self.arming.until is None:
+            return
+        self.arming.cancel()
+        if for_s is not None:
+            self.arming.start(for_s, then_armed=not armed)
+        self._adopt({"armed": armed})
+        self.publisher.publish_arming(armed, self.arming.until, reason)
 
     async def set_rule(self, name: str, rule: RuleSpec | None) -> None:
         """None deletes it."""
-        self._check_rules([rule] if rule else [])
+        self._check_rules([rule] if rule else [], self._inputs)
         rules = {old.name: old for old in self.spec.rules} | {name: rule}
         await self._set_rules([rule for rule in rules.values() if rule is not None])
         await self._hub.save()
-
-    async def start_recording(self, name: str | None) -> RecordingProgress:
-        if self.recording is not None:
-            raise Conflict(f"The stream is recording to {self.recording.file}. Stop it first.")
-        name = name or f"{self.spec.id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
-        file = name if name.lower().endswith((".tif", ".tiff")) else f"{name}.tiff"
-        self.recording = started = RecordingProgress(file)
-        try:
-            await self.ask(protocol.StartRecording(file))
-        except BaseException:
-            self.recording = None
-            raise
-        self.saved.save_recording(self.recording)
-        await self._hub.save()
-        return started
-
-    async def stop_recording(self) -> RecordingProgress:
-        progress, self.recording = self.recording, None
-        if progress is None:
-            raise Conflict("The stream is not recording.")
-        self.saved.save_recording(None)
-        with contextlib.suppress(Conflict):  # a worker that is gone has stopped already
-            progress = await self.ask(protocol.StopRecording()) or progress
-        await self._hub.save()
-        return progress
 
     def tick(self, elapsed_s: float, new_subscriptions: list[bytes]) -> None:
         """Called several times a second, for what must happen when no message comes."""
         if self.life.is_stopping:
             return
+        if (armed := self.arming.due) is not None:
+            self.arm(armed, "its time was up")
         action = self.life.tick(elapsed_s, is_loading=self._is_loading)
         if action is Action.START_WORKER:
             self._worker = WorkerProcess(self._worker_config(), self._hear, self._on_worker_gone)
@@ -194,10 +208,14 @@ class Stream:
             await self._worker.stop(reason)
         self.publisher.worker_gone(reason)
         self.publisher.conclude(self.spec.rules, reason, clears_alarms=for_good)
-        self.saved.save_recording(self.recording)
+        self.recording.save()
         self._publish_status()
         await self._hub.flush()
         self._hub.forget(self.spec.id)
+
+    def erase(self) -> None:
+        self.arming.cancel()
+        self.saved.erase()
 
     def _rule_problems(self) -> dict[str, str | None]:
         """But for that of delivery, which is the whole service's."""
@@ -211,28 +229,15 @@ class Stream:
         }
 
     def _worker_config(self) -> protocol.WorkerConfig:
-        spec, settings, recording = self.spec, self._settings, self.recording
-        return protocol.WorkerConfig(
-            stream_id=spec.id,
-            source=spec.source,
-            options=spec.source_options(),
-            media_folder=str(settings.media_folder.absolute()),
-            is_confined=self.saved.configured is None,
-            max_pixels=settings.max_pixels,
-            detector=spec.detector_choice(settings, self.saved.configured),
-            rules=[rule.model_dump() for rule in spec.rules],
-            refuses_unfit_rules=self._is_new and not self.life.is_settled,
-            paused=spec.paused,
-            loop=spec.loop,
-            speed=spec.speed,
-            lost_timeout_s=settings.lost_timeout_s,
-            json_logs=settings.log_format == "json",
+        return msgspec.structs.replace(
+            source.worker_config(self.spec, self._settings, self.saved.configured),
+            refuses_unfit_rules=self._is_new,
             views=self.viewers.views,
-            recording=recording if recording and recording.error is None else None,
+            recording=None if self.recording.error else self.recording.progress,
             checkpoint=self.publisher.checkpoint,
             start=self._start(),
             last_frame_s=self.publisher.stamped_s,
-            first_track_id=self._hub.last_track_id(spec.id) + 1,
+            first_track_id=self._hub.last_track_id(self.spec.id) + 1,
             dropped_frames=self.pace.dropped_frames,
             detector_runs=self.pace.detector_runs,
         )
@@ -240,10 +245,11 @@ class Stream:
     def _start(self) -> Place:
         """A recording shows the same picture again."""
         stamp, info = self.publisher.stamp, self.publisher.info
-        if stamp is None or info is None:
+        if stamp is None:
             end = None if self.spec.loop or self.spec.paused else self.saved.end()
             return end or Place()
-        time_s, has_ended = stamp["time_s"] + 1 / info.fps, self.life.status.state == "ended"
+        time_s = stamp["time_s"] + 1 / (info.fps if info else 1)
+        has_ended = self.life.status.state == "ended"
         return Place(self.publisher.position or 0, stamp["frame"] + 1, time_s, has_ended)
 
     def _hear(self, message: protocol.Report | None) -> None:
@@ -261,8 +267,11 @@ class Stream:
                 self.publisher.info = message.info
             case protocol.Length():
                 self._length = message.frames
+            case protocol.TemperaturesSeen():
+                ends_c = (*message.range_c, *(self._seen_c or ()))
+                self._seen_c = min(ends_c), max(ends_c)
             case protocol.Recorded():
-                self._on_recorded(message.progress)
+                self.recording.hear(message.progress)
             case protocol.Status():
                 self._publish_status()
                 self._save_end()
@@ -275,20 +284,13 @@ class Stream:
         self.publisher.publish_step(step, self.spec.rules)
         if step.inputs is not None:
             self._inputs = step.inputs
-            if self._fit_rules() and not (self._is_new and not self.life.is_settled):
+            if self._fit_rules() and not self._is_new:
                 self.saved.save(self.spec)
-
-    def _on_recorded(self, progress: RecordingProgress) -> None:
-        if (before := self.recording) is None:
-            return  # it was stopped meanwhile
-        self.recording = progress
-        if progress.error or progress.frames // SAVED_FRAMES > before.frames // SAVED_FRAMES:
-            self.saved.save_recording(progress)
 
     def _on_worker_gone(self, cause: str) -> None:
         self._worker = None
         self.life.worker_gone(cause)
-        if self.life.is_stopping:
+        if self.life.is_stopping or self.life.is_held:
             return
         if self.life.is_over:
             self.publisher.worker_gone("the source was lost")
@@ -301,6 +303,7 @@ class Stream:
     def _publish_status(self) -> None:
         self.publisher.publish_status(self.life.status)
         if self.life.is_settled:
+            self._is_new = False
             self.settled.set()
 
     def _save_end(self) -> None:
@@ -310,6 +313,17 @@ class Stream:
         if self.life.status.state == "ended":
             place = Place(self.publisher.position or 0, stamp["frame"], stamp["time_s"], True)
         self.saved.save_end(place)
+
+    def _completed(self, changes: Json) -> Json:
+        if changes.get("detector", self.spec.detector) != self.spec.detector:
+            changes = dict.fromkeys(DetectorSpec.model_fields) | changes  # drop its options
+        if "source" in changes:
+            changes = changes | {
+                "source": source.with_passwords(changes["source"], self.spec.source)
+            }
+            if is_camera(changes["source"]):
+                changes |= {"paused": False, "speed": 1.0}
+        return changes
 
     def _adopt(self, changes: Json) -> None:
         self.spec = self.spec.changed(changes)
@@ -323,9 +337,8 @@ class Stream:
         self._fit_problems = {r.name: self._inputs.problem(r.to_rule()) for r in self.spec.rules}
         return self.spec != before
 
-    def _check_rules(self, rules: list[RuleSpec], *, knows_labels: bool = True) -> None:
+    def _check_rules(self, rules: list[RuleSpec], inputs: RuleInputs) -> None:
         """One that is there already stays, even if it has stopped fitting."""
-        inputs = self._inputs if knows_labels else replace(self._inputs, labels=None)
         inputs.check([rule.to_rule() for rule in rules if rule not in self.spec.rules])
 
     async def _set_rules(self, rules: list[RuleSpec]) -> None:
@@ -334,6 +347,31 @@ class Stream:
             await self.ask(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
         if self.life.is_over:
             self.publisher.conclude(self.spec.rules, "the rule changed", clears_alarms=False)
+
+    async def _set_source(self, changes: Json) -> None:
+        before, spec = self.spec, self.spec.changed(changes)
+        if protocol.is_pipe(spec.source) and spec.source == before.source:
+            raise Conflict("A pipe cannot be opened again. Restart the service with the options.")
+        # Some cameras serve one client at a time, and so seem absent to the trial.
+        is_taken = source.is_same_camera(spec.source, before.source)
+        may_be_absent = is_taken or self.life.status.error is not None
+        await source.try_source(
+            spec, self._settings, self.saved.configured, may_be_absent=may_be_absent
+        )
+        if self.life.is_stopping:
+            raise Conflict("The stream has been stopped.")
+        self.life.hold()
+        self.settled.clear()
+        if self._worker is not None:
+            await self._worker.stop("the source was changed")
+        self.publisher.worker_gone("the source was changed")
+        if spec.source != before.source:
+            self.publisher.info = self.publisher.position = self._length = None
+        self._inputs, self._rule_reports, self._seen_c = RuleInputs(), {}, None
+        self._adopt(changes)
+        self.saved.save_end(None)
+        self.life.begin_again(is_live=self.is_live)
+        await self.settled.wait()
 
     async def _set_detector(self, spec: StreamSpec) -> None:
         if self._worker is None and self.life.status.state == "failed":

@@ -32,6 +32,7 @@ from heattrail_service.worker.feed import Capture, Feed
 from heattrail_service.worker.history import FrameHistory
 from heattrail_service.worker.pictures import PictureRenderer
 from heattrail_service.worker.recording import StreamRecorder
+from heattrail_service.worker.temperatures import TemperatureRange
 
 MAX_SEEDED_TRACKS = 256
 SEEK_PATIENCE_S = 5.0
@@ -67,6 +68,7 @@ class Worker:
         )
         self._history, self._evidence = FrameHistory(), EvidenceRecorder(send)
         self._pictures = PictureRenderer(send, config.views)
+        self._temperatures = TemperatureRange(send)
         self._detector = DetectorRunner(self._engine, self._history, post, config.detector_runs)
         self._detector.switch(detector)
         self._recorder: StreamRecorder | None = None
@@ -142,6 +144,7 @@ class Worker:
         self._is_frozen = step.frozen and self._is_live
         self._history.add(capture.frame)
         self._detector.offer(capture.frame)
+        self._temperatures.see(capture.frame)
         self._resume_recording()
         self._publish(step, is_new_frame=True)
         self._frame_s = self._clock()

@@ -1,0 +1,64 @@
+"""The front's side of a stream's recording to the media folder."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from heattrail_service.protocol import (
+    Conflict,
+    RecordingProgress,
+    Request,
+    StartRecording,
+    StopRecording,
+)
+from heattrail_service.streams.saved import SavedStream
+
+SAVED_FRAMES = 100  # the count is saved this often, for the run after a crash
+
+
+class RecordingSwitch:
+    def __init__(
+        self, stream_id: str, saved: SavedStream, ask: Callable[[Request[Any]], Awaitable[Any]]
+    ) -> None:
+        self._id, self._saved, self._ask = stream_id, saved, ask
+        self.progress = saved.recording()
+
+    @property
+    def error(self) -> str | None:
+        return self.progress.error if self.progress else None
+
+    async def start(self, name: str | None) -> RecordingProgress:
+        if self.progress is not None:
+            raise Conflict(f"The stream is recording to {self.progress.file}. Stop it first.")
+        name = name or f"{self._id}-{datetime.now(UTC):%Y%m%dT%H%M%SZ}"
+        file = name if name.lower().endswith((".tif", ".tiff")) else f"{name}.tiff"
+        self.progress = started = RecordingProgress(file)
+        try:
+            await self._ask(StartRecording(file))
+        except BaseException:
+            self.progress = None
+            raise
+        self.save()
+        return started
+
+    async def stop(self) -> RecordingProgress:
+        progress, self.progress = self.progress, None
+        if progress is None:
+            raise Conflict("The stream is not recording.")
+        self.save()
+        with contextlib.suppress(Conflict):  # a worker that is gone has stopped already
+            progress = await self._ask(StopRecording()) or progress
+        return progress
+
+    def hear(self, progress: RecordingProgress) -> None:
+        if (before := self.progress) is None:
+            return  # it was stopped meanwhile
+        self.progress = progress
+        if progress.error or progress.frames // SAVED_FRAMES > before.frames // SAVED_FRAMES:
+            self.save()
+
+    def save(self) -> None:
+        self._saved.save_recording(self.progress)
