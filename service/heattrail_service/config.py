@@ -18,8 +18,10 @@ from heattrail.detection.choice import check_choice
 from heattrail_drivers import SourceOptions, is_camera
 from heattrail_service.access.settings import AccessSettings
 from heattrail_service.delivery.settings import DeliverySettings
+from heattrail_service.formats.ground import GroundSpec
 from heattrail_service.formats.names import NAME_PATTERN, stream_name
 from heattrail_service.formats.rules import RuleList, RuleSpec
+from heattrail_service.formats.site import SiteSettings, check_schedules
 from heattrail_service.formats.validation import Strict, Text, describe_problems, read_toml
 from heattrail_service.protocol import DetectorChoice
 
@@ -73,6 +75,7 @@ class StreamSpec(SourceOptionsSpec, DetectorSpec):
     paused: bool = False
     speed: Speed = 1.0
     armed: bool = True
+    ground: GroundSpec | None = None
     rules: RuleList = Field(default_factory=list)
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
@@ -109,7 +112,7 @@ class StreamSpec(SourceOptionsSpec, DetectorSpec):
         return self
 
 
-class Settings(BaseSettings, AccessSettings, DeliverySettings):
+class Settings(BaseSettings, AccessSettings, DeliverySettings, SiteSettings):
     model_config = SettingsConfigDict(
         env_prefix="HEATTRAIL_", env_ignore_empty=True, extra="forbid", allow_inf_nan=False
     )
@@ -157,6 +160,7 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings):
             raise ValueError(f"Two streams have the id {twice.pop()!r}. Rename one.")
         for stream in self.streams:
             stream.check_playback()
+            check_schedules(stream.rules, self.site)
         return self
 
 
@@ -174,7 +178,11 @@ def load_settings(
             streams = [*settings.streams, StreamSpec(**{"id": name, **source})]
             settings = Settings.model_validate({**merged, "streams": streams})
     except ValidationError as error:
-        known = [*Settings.model_fields, *StreamSpec.model_fields, *RuleSpec.model_fields]
+        known = [
+            key
+            for table in (Settings, StreamSpec, RuleSpec, GroundSpec)
+            for key in table.model_fields
+        ]
         where = f"{config}: " if config else ""
         raise InputError(where + describe_problems(error.errors(), known)) from None
     except SettingsError as error:

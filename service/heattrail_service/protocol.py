@@ -185,6 +185,7 @@ class WorkerConfig(Message, frozen=True, kw_only=True):
     max_pixels: int
     detector: DetectorChoice
     rules: list[Json]  # `[[rules]]` tables
+    ground: Json | None
     paused: bool
     loop: bool
     speed: float
@@ -239,6 +240,10 @@ class SetRules(Request[None], frozen=True):
     rules: list[Json]
 
 
+class SetGround(Request[None], frozen=True):
+    ground: Json | None
+
+
 class GetPicture(Request[Picture], frozen=True):
     view: View
 
@@ -277,6 +282,7 @@ AnyRequest = (
     | ChangePlayback
     | SetDetector
     | SetRules
+    | SetGround
     | GetPicture
     | SendPictures
     | ReadPixel

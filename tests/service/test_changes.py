@@ -56,7 +56,10 @@ def test_a_cameras_address_is_corrected_and_its_password_goes_to_no_other(servic
         address = f"127.0.0.1:{camera.port}"
         with raw_camera(frames) as gone:
             pass
-        assert service.add("yard", f"flir://127.0.0.1:{gone.port}", rules=[GATE])["state"] == "reconnecting"
+        assert (
+            service.add("yard", f"flir://127.0.0.1:{gone.port}", rules=[GATE])["state"]
+            == "reconnecting"
+        )
         assert "password" in refusal(service, {"source": f"flir://admin:wrong@{address}"})
         channel = service.websocket()
         shown = service.call(

@@ -76,3 +76,10 @@ async def test_the_rules_alarms_and_cover_of_store_format_1_are_taken_over(rig):
             ("motor",),
             True,
         )
+
+
+async def test_a_deletion_in_store_format_1_holds_although_tables_have_gained_keys(rig):
+    rules = [{**rule, "alarm": False} for rule in TABLE["rules"]]
+    table = {**TABLE, "loop": False, "paused": False, "speed": 1.0, "rules": rules}
+    rig.hub.store.saved("deleted", dict).set("yard", table)
+    assert start(rig, TABLE) is None

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from heattrail_service.config import DetectorSpec, SourceOptionsSpec, Speed, StreamSpec
+from heattrail_service.formats.ground import GroundSpec
 from heattrail_service.formats.rules import RuleList
 from heattrail_service.formats.validation import Strict, Text
 from heattrail_service.protocol import RecordingProgress, StreamState
@@ -42,6 +43,7 @@ class StreamPatch(SourceOptionsSpec, DetectorSpec):
     id: Annotated[Text | None, Field(description="It cannot be changed.")] = None
     source: Annotated[Text | None, Field(repr=False)] = None
     rules: RuleList | None = None
+    ground: GroundSpec | None = None
     armed: bool | None = None
     armed_for_s: Annotated[
         float | None, Field(ge=1, le=366 * 86_400, description="Then `armed` turns round.")

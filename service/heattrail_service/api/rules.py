@@ -17,7 +17,10 @@ from heattrail_service.streams.stream import Stream
 
 router = APIRouter(prefix="/streams/{stream_id}/rules", tags=["rules"])
 
-_STATE_FIELDS = ("problem", "occupancy", "alarm_on", "temp_c", "saturated", "counts", "revision")
+_STATE_FIELDS = (
+    *("problem", "occupancy", "alarm_on", "temp_c", "saturated", "counts"),
+    *("in_schedule", "would_alarm", "revision"),
+)
 _EXAMPLE = {"kind": "line", "points": [[320, 480], [320, 0]]}
 
 RuleName = Annotated[str, Path(pattern=NAME_PATTERN)]

@@ -20,7 +20,7 @@ from heattrail_service.streams.registry import NotFound
 
 router = APIRouter(prefix="/streams", tags=["streams"])
 
-_CLEARABLE = {*DetectorSpec.model_fields, *SourceOptionsSpec.model_fields}
+_CLEARABLE = {*DetectorSpec.model_fields, *SourceOptionsSpec.model_fields, "ground"}
 
 
 @router.get("", response_model=list[StreamModel])

@@ -43,7 +43,10 @@ def problems(settings: Settings) -> Iterator[str]:
 
 def _rule_problems(spec: StreamSpec, settings: Settings) -> dict[str, str | None]:
     """Raises InputError if the whole stream cannot work."""
-    engine, options = Engine(), spec.source_options()
+    engine, options = (
+        Engine(ground=spec.ground.to_ground() if spec.ground else None),
+        spec.source_options(),
+    )
     load_detector(spec.detector_choice(settings, configured=spec)).attach(engine, late=False)
     if is_camera(spec.source):
         address = Address.parse(spec.source)

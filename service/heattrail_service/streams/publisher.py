@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
 from heattrail import Engine
+from heattrail.schedule import Site
 from heattrail_drivers import SourceInfo
+from heattrail_service.config import StreamSpec
 from heattrail_service.events import EventKind, Hub
 from heattrail_service.events.evidence import SUFFIXES
 from heattrail_service.formats.messages import (
-    ALARMING,
     EventJson,
     Stamp,
     TrackJson,
+    clock_time,
     event_json,
     rfc3339,
 )
@@ -35,10 +37,12 @@ COUNTED = {
     "temperature": {"alarm": "temperature.alarm", "clear": "temperature.clear"},
 }
 
+ALARM_TYPES = {"line": "line.crossed", "zone": "zone.dwell", "temperature": "temperature.alarm"}
+
 
 class StreamPublisher:
-    def __init__(self, stream_id: str, hub: Hub, saved: SavedStream) -> None:
-        self._id, self._hub, self._saved = stream_id, hub, saved
+    def __init__(self, stream_id: str, hub: Hub, saved: SavedStream, site: Site) -> None:
+        self._id, self._hub, self._saved, self._site = stream_id, hub, saved, site
         self.checkpoint = saved.checkpoint()
         self.evidence = EvidenceCollector(hub)
         self.info: SourceInfo | None = None
@@ -52,7 +56,7 @@ class StreamPublisher:
         self._is_announced = False  # a stream that is refused leaves no message behind
         self._published_s = self._saved_s = time.monotonic()
 
-    def publish_step(self, step: StepReport, rules: Sequence[RuleSpec]) -> None:
+    def publish_step(self, step: StepReport, spec: StreamSpec) -> None:
         is_new_frame = False
         if step.stamp is not None:
             is_new_frame = self.stamp is None or self.stamp["frame"] != step.stamp["frame"]
@@ -61,7 +65,7 @@ class StreamPublisher:
         if is_new_frame:
             self.stamped_s = time.monotonic()
         for event in step.events:
-            self._publish_engine_event(event, step.evidence, rules, of_new_frame=is_new_frame)
+            self._publish_engine_event(event, step.evidence, spec, of_new_frame=is_new_frame)
         was_blind, self.checkpoint = self.checkpoint.blind, step.checkpoint or self.checkpoint
         if blindness_changed := self.checkpoint.blind != was_blind:
             kind = "stream.clear" if was_blind else "stream.blind"
@@ -98,14 +102,18 @@ class StreamPublisher:
         if tracks:
             self._publish_tracks(stale=True)
 
-    def conclude(self, rules: Sequence[RuleSpec], reason: str, *, clears_alarms: bool) -> None:
+    def conclude(self, spec: StreamSpec, reason: str, *, clears_alarms: bool) -> None:
         """With no worker to do it, an engine takes up the checkpoint and ends what is open."""
-        engine = Engine(rules=[rule.to_rule() for rule in rules], checkpoint=self.checkpoint)
+        engine = Engine(
+            rules=[rule.to_rule() for rule in spec.rules],
+            ground=spec.ground.to_ground() if spec.ground else None,
+            checkpoint=self.checkpoint,
+        )
         events = engine.close(reason).events
         if clears_alarms:
             engine.set_rules(())
         for event in (*events, *engine.report().events):
-            self._publish_engine_event(event_json(event), {}, rules, of_new_frame=False)
+            self._publish_engine_event(event_json(event), {}, spec, of_new_frame=False)
         self.checkpoint = engine.checkpoint()
         self._save_checkpoint()
 
@@ -128,6 +136,15 @@ class StreamPublisher:
             for word, kind in COUNTED[rule.kind].items()
         }
 
+    def alarm_state(self, rule: RuleSpec, *, armed: bool) -> dict[str, bool | None]:
+        """For an event in the next frame."""
+        when = clock_time(self._dated(now=True))
+        kind = ALARM_TYPES[rule.kind]
+        return {
+            "in_schedule": rule.is_scheduled(when, self._site) if rule.schedule else None,
+            "would_alarm": rule.is_alarm(kind, when, self._site, armed=armed),
+        }
+
     def _save_checkpoint(self) -> None:
         self._saved_s = time.monotonic()
         self._saved.save_checkpoint(self.checkpoint)
@@ -136,14 +153,17 @@ class StreamPublisher:
         self,
         event: EventJson,
         evidence: Mapping[EvidenceKind, int],
-        rules: Sequence[RuleSpec],
+        spec: StreamSpec,
         *,
         of_new_frame: bool,
     ) -> None:
         body: dict[str, Any] = {**event}
         if name := event.get("rule"):
-            body["alarm"] = event["type"] in ALARMING and any(
-                rule.alarm for rule in rules if rule.name == name
+            when = clock_time(self._dated(now=not of_new_frame))
+            body["alarm"] = any(
+                rule.name == name
+                and rule.is_alarm(event["type"], when, self._site, armed=spec.armed)
+                for rule in spec.rules
             )
             body |= {kind: self.evidence.promise(kind, evidence.get(kind)) for kind in SUFFIXES}
         elif event["type"] == "track.lost":

@@ -12,6 +12,7 @@ from heattrail_service.config import Settings, StreamSpec
 from heattrail_service.delivery import StreamStatus
 from heattrail_service.events import Hub
 from heattrail_service.formats.messages import Json
+from heattrail_service.formats.site import check_schedules
 from heattrail_service.protocol import Conflict
 from heattrail_service.streams.saved import SavedStream, SavedStreams
 from heattrail_service.streams.stream import Stream
@@ -94,6 +95,7 @@ class Streams:
     async def open(self, spec: StreamSpec) -> Stream:
         """Add a client's stream and wait for its first frame. One that is refused is not added."""
         spec.check_playback()
+        check_schedules(spec.rules, self.settings.site)
         stream = self._add(spec, is_new=True)
         await stream.settled.wait()
         if stream.life.is_refused:

@@ -16,7 +16,7 @@ from heattrail_service.protocol import Place, RecordingProgress
 
 log = logging.getLogger(__name__)
 
-_SINGLE_PARTS = ("paused", "loop", "speed")
+_SINGLE_PARTS = ("paused", "loop", "speed", "ground")
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,11 +168,12 @@ class SavedStream:
 
 
 def _table(spec: StreamSpec) -> Json:
-    """`armed` stands only if false, since the tables in store format 1 lack it."""
+    """Without the defaults of keys that store format 1 lacks, so that its tables still match."""
     table = spec.model_dump(
         mode="json", exclude_none=True, exclude={"armed"} if spec.armed else None
     )
-    return table | {"source": redacted(spec.source)}
+    rules = [rule.model_dump(mode="json", exclude_defaults=True) for rule in spec.rules]
+    return table | {"source": redacted(spec.source), "rules": rules}
 
 
 def _parts(spec: StreamSpec) -> Json:

@@ -17,6 +17,7 @@ from heattrail_service.config import Settings, StreamSpec
 from heattrail_service.streams.lifecycle import LOADING_LIMIT_S
 from heattrail_service.streams.process import WorkerProcess
 
+_HIDDEN_PART = re.compile(rf"[:/=]{re.escape(HIDDEN)}(?=[@&]|\Z)")
 _HIDDEN_FIELD = re.compile(rf"(\w+=){re.escape(HIDDEN)}(?=&|\Z)")
 
 
@@ -39,6 +40,7 @@ def worker_config(
         max_pixels=settings.max_pixels,
         detector=spec.detector_choice(settings, configured),
         rules=[rule.model_dump() for rule in spec.rules],
+        ground=spec.ground.model_dump() if spec.ground else None,
         paused=spec.paused,
         loop=spec.loop,
         speed=spec.speed,
@@ -86,10 +88,10 @@ def with_passwords(given: str, stored: str) -> str:
     """`given`, with the secrets that replies hide put back. They go to no other camera."""
     if given == redacted(stored):
         return stored
-    if not (is_camera(given) and HIDDEN in given):
+    if not (is_camera(given) and _HIDDEN_PART.search(given)):
         return given
     login, at, place = given.rpartition("@")
-    has_hidden_login = HIDDEN in login
+    has_hidden_login = bool(_HIDDEN_PART.search(login))
     refusal = InputError(
         "The password is kept only for the same camera, port and user. Type it again."
     )

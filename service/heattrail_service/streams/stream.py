@@ -18,6 +18,7 @@ from heattrail_service.config import DetectorSpec, Settings, StreamSpec
 from heattrail_service.events import Hub
 from heattrail_service.formats.messages import Json
 from heattrail_service.formats.rules import RuleSpec
+from heattrail_service.formats.site import check_schedules
 from heattrail_service.protocol import Conflict, Place
 from heattrail_service.streams import health, revisions, source
 from heattrail_service.streams.arming import ArmingTimer
@@ -49,7 +50,7 @@ class Stream:
         self._hub, self._settings, self._is_new = hub, settings, is_new
         self.saved, self.spec = saved, saved.restored(spec)
         self.life = Lifecycle(is_live=self.is_live, is_pipe=protocol.is_pipe(self.spec.source))
-        self.publisher = StreamPublisher(spec.id, hub, saved)
+        self.publisher = StreamPublisher(spec.id, hub, saved, settings.site)
         self.pace = Pace(spec.id)
         self.viewers = Viewers(self._send_views)
         self.settled = asyncio.Event()
@@ -117,6 +118,7 @@ class Stream:
                 "alarm_on": rule.name in self.publisher.checkpoint.alarms_on,
                 "temp_c": None if problems[rule.name] else report.temp_c,
                 "saturated": report.saturated and not problems[rule.name],
+                **self.publisher.alarm_state(rule, armed=self.spec.armed),
                 "revision": revisions.rule_revision(rule),
                 "counts": self.publisher.counts(rule),
             }
@@ -152,15 +154,21 @@ class Stream:
             is_same_file = spec.source == self.spec.source
             if is_same_file and self._length and (playback.position or 0) >= self._length:
                 raise InputError(f"The recording ends at frame {self._length - 1}.")
-            if not is_same_file or spec.source_options() != self.spec.source_options():
-                self._check_rules(rules or [], RuleInputs())
+            has_new_source = not is_same_file or spec.source_options() != self.spec.source_options()
+            has_new_detector = spec.detection() != self.spec.detection()
+            has_new_ground = spec.ground != self.spec.ground
+            inputs = RuleInputs() if has_new_source else self._inputs
+            self._check_rules(
+                rules or [], replace(inputs, labels=None) if has_new_detector else inputs, spec
+            )
+            if has_new_source:
                 await self._set_source(changes | switches)
-            elif spec.detection() != self.spec.detection():
-                self._check_rules(rules or [], replace(self._inputs, labels=None))
+            elif has_new_detector:
                 await self._set_detector(spec)
+            if changes:
                 self._adopt(changes)
-            else:
-                self._check_rules(rules or [], self._inputs)
+            if has_new_ground:
+                await self._tell(protocol.SetGround(changes["ground"]))
             if rules is not None:
                 await self._set_rules(rules)
             if playback != protocol.ChangePlayback():
@@ -180,7 +188,7 @@ class Stream:
 
     async def set_rule(self, name: str, rule: RuleSpec | None) -> None:
         """None deletes it."""
-        self._check_rules([rule] if rule else [], self._inputs)
+        self._check_rules([rule] if rule else [], self._inputs, self.spec)
         rules = {old.name: old for old in self.spec.rules} | {name: rule}
         await self._set_rules([rule for rule in rules.values() if rule is not None])
         await self._hub.save()
@@ -207,7 +215,7 @@ class Stream:
         if self._worker is not None:
             await self._worker.stop(reason)
         self.publisher.worker_gone(reason)
-        self.publisher.conclude(self.spec.rules, reason, clears_alarms=for_good)
+        self.publisher.conclude(self.spec, reason, clears_alarms=for_good)
         self.recording.save()
         self._publish_status()
         await self._hub.flush()
@@ -281,7 +289,7 @@ class Stream:
     def _on_step(self, step: protocol.StepReport) -> None:
         self._rule_reports = step.rules
         self.pace.dropped_frames, self.pace.detector_runs = step.dropped_frames, step.detector_runs
-        self.publisher.publish_step(step, self.spec.rules)
+        self.publisher.publish_step(step, self.spec)
         if step.inputs is not None:
             self._inputs = step.inputs
             if self._fit_rules() and not self._is_new:
@@ -294,7 +302,7 @@ class Stream:
             return
         if self.life.is_over:
             self.publisher.worker_gone("the source was lost")
-            self.publisher.conclude(self.spec.rules, "the source was lost", clears_alarms=False)
+            self.publisher.conclude(self.spec, "the source was lost", clears_alarms=False)
             self._rule_reports = {}
         else:
             self.publisher.worker_gone("the worker was restarted")
@@ -337,16 +345,22 @@ class Stream:
         self._fit_problems = {r.name: self._inputs.problem(r.to_rule()) for r in self.spec.rules}
         return self.spec != before
 
-    def _check_rules(self, rules: list[RuleSpec], inputs: RuleInputs) -> None:
+    def _check_rules(self, rules: list[RuleSpec], inputs: RuleInputs, spec: StreamSpec) -> None:
         """One that is there already stays, even if it has stopped fitting."""
-        inputs.check([rule.to_rule() for rule in rules if rule not in self.spec.rules])
+        new = [rule for rule in rules if rule not in self.spec.rules]
+        check_schedules(new, self._settings.site)
+        replace(inputs, has_ground=spec.ground is not None).check([rule.to_rule() for rule in new])
+
+    async def _tell(self, request: protocol.Request[None]) -> None:
+        """Of a setting with which the next worker starts, if there is none now."""
+        with contextlib.suppress(Conflict):
+            await self.ask(request)
 
     async def _set_rules(self, rules: list[RuleSpec]) -> None:
         self._adopt({"rules": [rule.model_dump() for rule in rules]})
-        with contextlib.suppress(Conflict):  # the next worker starts with them
-            await self.ask(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
+        await self._tell(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
         if self.life.is_over:
-            self.publisher.conclude(self.spec.rules, "the rule changed", clears_alarms=False)
+            self.publisher.conclude(self.spec, "the rule changed", clears_alarms=False)
 
     async def _set_source(self, changes: Json) -> None:
         before, spec = self.spec, self.spec.changed(changes)

@@ -62,6 +62,7 @@ class Worker:
         self._rules = [rule_from_fields(fields) for fields in config.rules]
         self._engine = Engine(
             rules=self._rules,
+            ground=config.ground,
             checkpoint=config.checkpoint,
             first_track_id=config.first_track_id,
             lost_timeout_s=config.lost_timeout_s,
@@ -273,6 +274,10 @@ class Worker:
                 reply_later(request, loading, self._switch_detector)
             case protocol.SetRules():
                 self._set_rules(request.rules)
+                reply(request, None)
+            case protocol.SetGround():
+                self._engine.set_ground(request.ground)
+                self._publish(self._engine.report(), with_tracks=False)
                 reply(request, None)
             case protocol.GetPicture():
                 if (picture := self._pictures.picture(request.view)) is None:
