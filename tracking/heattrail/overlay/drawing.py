@@ -7,10 +7,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from heattrail import State, Track
+from heattrail import Box, State, Track
 from heattrail.arrays import Array
-
-Colour = tuple[int, int, int]
+from heattrail.overlay.labels import FONT, INK, Colour, Labels, zoom
 
 # Greens and blues, which the default palette does not hold.
 _STATE_COLOURS: dict[State, Colour] = {
@@ -18,31 +17,11 @@ _STATE_COLOURS: dict[State, Colour] = {
     State.COASTING: (255, 210, 70),
     State.LOST: (190, 190, 190),
 }
-INK: Colour = (20, 20, 20)
 _PAPER: Colour = (240, 240, 240)
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
-
-
-def zoom(picture: Array) -> float:
-    """Marks grow with large pictures, which are shown scaled down."""
-    return max(1.0, float(picture.shape[1]) / 800)
-
-
-def draw_tag(
-    picture: Array, text: str, x: float, bottom: float, ink: Colour, paper: Colour
-) -> None:
-    """Text on a plate, moved into the picture if need be."""
-    size = 0.42 * zoom(picture)
-    (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
-    width, height = width + 6, height + 6
-    left = max(min(round(x), picture.shape[1] - width), 0)
-    base = min(max(round(bottom), height), picture.shape[0])
-    cv2.rectangle(picture, (left, base - height), (left + width - 1, base - 1), paper, -1)
-    cv2.putText(picture, text, (left + 3, base - 4), _FONT, size, ink, 1, cv2.LINE_AA)
 
 
 def draw_track(
-    picture: Array, track: Track, trail: Sequence[tuple[float, float]], scale: int
+    picture: Array, labels: Labels, track: Track, trail: Sequence[tuple[float, float]], scale: int
 ) -> None:
     colour = _STATE_COLOURS[track.state]
     thickness = round(zoom(picture))
@@ -54,10 +33,12 @@ def draw_track(
     cv2.rectangle(picture, (x, y), (x + w, y + h), colour, thickness * (2 if seen else 1))
     heat = "" if track.temp_mean_c is None else f" {track.temp_mean_c:.1f} C"
     words = [str(track.id), track.label, None if seen and track.label else track.state.value]
-    draw_tag(picture, " ".join(filter(None, words)) + heat, x - 1, y - 1, INK, colour)
+    tall = "" if track.height_m is None else f" {track.height_m:.1f} m"
+    wordings = " ".join(filter(None, words)) + tall + heat, str(track.id)
+    labels.add(wordings, Box(x - 1, y - 1, w + 2, h + 3), colour)
 
 
-def draw_scale(picture: Array, colours: Array, low_c: float, high_c: float) -> None:
+def draw_scale(picture: Array, labels: Labels, colours: Array, low_c: float, high_c: float) -> None:
     height, width = picture.shape[:2]
     margin, bar_width = round(8 * zoom(picture)), round(10 * zoom(picture))
     top, bottom, left = height // 4, height * 3 // 4, width - margin - bar_width
@@ -67,8 +48,8 @@ def draw_scale(picture: Array, colours: Array, low_c: float, high_c: float) -> N
         colours[::-1], (bar_width, bottom - top)
     )
     cv2.rectangle(picture, (left - 1, top - 1), (left + bar_width, bottom), _PAPER, 1)
-    draw_tag(picture, f"{high_c:.1f} C", width, top - 4, _PAPER, INK)
-    draw_tag(picture, f"{low_c:.1f} C", width, bottom + 3 * margin, _PAPER, INK)
+    for temp_c, above in (high_c, top - 4), (low_c, bottom + 3 * margin):
+        labels.add((f"{temp_c:.1f} C",), Box(width, above, 0, 0), INK, _PAPER)
 
 
 def mark_stale(picture: Array) -> Array:
@@ -76,7 +57,7 @@ def mark_stale(picture: Array) -> Array:
     picture //= 3
     height, width = picture.shape[:2]
     size = width / 500
-    (text_width, _), _ = cv2.getTextSize("NO SIGNAL", _FONT, size, 2)
+    (text_width, _), _ = cv2.getTextSize("NO SIGNAL", FONT, size, 2)
     place = ((width - text_width) // 2, height // 2)
-    cv2.putText(picture, "NO SIGNAL", place, _FONT, size, _PAPER, 2, cv2.LINE_AA)
+    cv2.putText(picture, "NO SIGNAL", place, FONT, size, _PAPER, 2, cv2.LINE_AA)
     return picture

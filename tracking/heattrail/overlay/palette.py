@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from heattrail import Frame
-from heattrail.arrays import Array
+from heattrail.arrays import Array, Region
 from heattrail.radiometry.calibration import COUNT_LEVELS
 
-DEFAULT_PALETTE = "inferno"
-PALETTES = ("inferno", "white-hot", "black-hot", "rainbow")
+DEFAULT_PALETTE = "auto"  # inferno for a sensor's readings, and an 8-bit picture as it is
+PALETTES = ("auto", "inferno", "white-hot", "black-hot", "rainbow")
 
 SAMPLES = 10_000
 MIN_SPAN_K = 2.0  # less would only show noise
@@ -22,6 +22,8 @@ MIN_SPAN_COUNTS = 20.0
 REACH_ABOVE_K, REACH_BELOW_K = 28.0, 15.0
 SETTLE_S = 4.0
 DEAD_BAND = 0.08  # of the span: smaller changes leave the scale alone
+GREY_TINT = 12  # between a pixel's channels; a codec tints grey by less
+MAX_COLOURED_SHARE = 0.05  # a camera's own logo or crosshair does not make a colour picture
 
 _ALL_COUNTS = np.arange(COUNT_LEVELS, dtype=np.uint16)
 
@@ -32,8 +34,16 @@ def colours(palette: str) -> Array:
     ramp = np.arange(256, dtype=np.uint8)[:, None]
     if palette in ("white-hot", "black-hot"):
         return cv2.cvtColor(ramp if palette == "white-hot" else 255 - ramp, cv2.COLOR_GRAY2BGR)
-    kind = cv2.COLORMAP_INFERNO if palette == "inferno" else cv2.COLORMAP_TURBO
+    kind = cv2.COLORMAP_TURBO if palette == "rainbow" else cv2.COLORMAP_INFERNO
     return cv2.applyColorMap(ramp, kind)
+
+
+def has_colour(frame: Frame) -> bool:
+    """Most codecs store grey video in three channels, so the format does not tell."""
+    if not frame.is_color:
+        return False
+    tints = np.ptp(frame.pixels[_sparse(frame)], axis=2)
+    return bool((tints > GREY_TINT).mean() > MAX_COLOURED_SHARE)
 
 
 class SteadyContrast:
@@ -66,9 +76,13 @@ class SteadyContrast:
         return np.asarray(np.fmax(grey.clip(0, 255), 0).astype(np.uint8))  # fmax blacks out NaN
 
 
-def _wanted_range(frame: Frame) -> tuple[float, float] | None:
+def _sparse(frame: Frame) -> Region:
     step = slice(None, None, max(1, round(math.sqrt(frame.pixels.size / SAMPLES))))
-    levels = frame.levels((step, step))
+    return step, step
+
+
+def _wanted_range(frame: Frame) -> tuple[float, float] | None:
+    levels = frame.levels(_sparse(frame))
     levels = np.sort(levels[np.isfinite(levels)])
     if levels.size == 0:
         return None
