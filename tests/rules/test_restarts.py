@@ -120,3 +120,25 @@ def test_a_stay_has_no_length_on_a_guessed_frame_rate():
     engine = Engine(rules=[Zone("yard", CORNERS)], fps_is_assumed=True)
     run(engine, 0, 2, lambda _: CROWD[:1])
     assert [(e.type, e.dwell_s) for e in of_rules(engine.close())] == [("zone.left", None)]
+
+
+@pytest.mark.parametrize(
+    ("cover_s", "then_x", "expected"),
+    [
+        (3, 60, ["entered"]),
+        (5, 60, ["entered"]),
+        (20, 60, ["entered"]),
+        (20, None, ["entered", "left"]),
+        (75, 60, ["entered", "left", "entered"]),
+    ],
+)
+def test_a_visit_outlasts_a_covered_lens(cover_s, then_x, expected):
+    rng, said = np.random.default_rng(0), []
+    scene = rng.integers(0, 2000, (15, 20), np.uint16).repeat(8, 0).repeat(8, 1)
+    engine = Engine(fps=4, rules=[Zone("yard", ((20, 20), (140, 20), (140, 110), (20, 110)))])
+    for seconds, picture, x in (3, scene, 60), (cover_s, 0 * scene, None), (14, scene, then_x):
+        for _ in range(4 * seconds):
+            pixels = picture + rng.integers(0, 9, scene.shape, np.uint16)
+            seen = [Detection(Box(x, 50, 12, 30), 0.9)] if x else []
+            said += [event.type[5:] for event in of_rules(engine.step(pixels, seen))]
+    assert said == expected

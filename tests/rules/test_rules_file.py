@@ -46,6 +46,14 @@ def detections(saved):
         (GATE + "dwell_s = 3", "line rule, which has no dwell_s"),
         (GATE + "min_size_px = 9\nmax_size_px = 3", "Swap them"),
         (GATE + 'direction = "up"', "'right' or 'left'"),
+        (GATE + "min_height_m = 2\nmax_height_m = 1", "min_height_m is 2, above"),
+        (GATE + "min_speed_m_s = -1", "from 0 up"),
+        (GATE + 'right_name = "in"\nleft_name = " in"', "calls both directions 'in'"),
+        (GATE + 'schedule = ["night"]', "'night' cannot be read"),
+        (ZONE + "dwell_only = true", "with a dwell_s"),
+        ('timezone = "Oslo"\n' + GATE, "such as Europe/Oslo"),
+        ("latitude = 60\n" + GATE, "go together"),
+        ("tilt_deg = 20\n" + GATE, r"the line \[ground\]"),
         (ZONE.replace("99, 99", "50, 0"), "no area"),
         (ZONE.replace("99", "0.9"), "no area. Give its corners in pixels"),
         (ZONE + "dwell = 3", "did you mean dwell_s"),
@@ -71,9 +79,9 @@ def test_a_services_configuration_gives_the_rules_of_the_stream_with_that_source
     def stream(source, rules):
         return f'[[streams]]\nsource = "{source}"\n' + rules.replace("[[r", "[[streams.r")
 
-    assert read_rules(saved("port = 1\n" + stream("a.seq", GATE)), "b.seq")[0].name == "gate"
+    assert read_rules(saved("port = 1\n" + stream("a.seq", GATE)), "b.seq").rules[0].name == "gate"
     config = saved(stream("a.seq", GATE) + stream("b.seq", ZONE))
-    assert read_rules(config, str(config.with_name("b.seq")))[0].kind == "zone"
+    assert read_rules(config, str(config.with_name("b.seq"))).rules[0].kind == "zone"
     with pytest.raises(InputError, match="several streams"):
         read_rules(config, "c.seq")
 

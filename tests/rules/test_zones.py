@@ -121,3 +121,10 @@ def test_entries_and_exits_alternate_and_agree_with_the_occupancy(moves):
             assert len(script.book.states()[0].track_ids) == len(script.said) % 2
     assert script.end().said == VISIT * (len(script.said) // 2)
     assert all(event.dwell_s >= 0 for event in script.events[1::2])
+
+
+def test_one_who_left_behind_a_cover_leaves_as_soon_as_they_are_seen():
+    script = Script(Zone("yard", ((100, 100), (300, 100), (300, 400)))).wait((280, 200), 1)
+    script.shows_scene = False
+    script.wait((280, 200), 2, state=State.COASTING).shows_scene = True
+    assert script.stand(350, 200).said == ["zone.entered", "zone.left"]

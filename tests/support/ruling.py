@@ -9,7 +9,7 @@ class Script:
         self.events, self.times_s, self.time_s, self.fps = [], [], 0.0, fps
         self.book = Rulebook(self._note)
         self.book.replace(rules)
-        self.track = None
+        self.track, self.shows_scene = None, True
 
     def _note(self, event):
         self.events.append(event)
@@ -19,10 +19,10 @@ class Script:
     def said(self):
         return [event.direction or event.type for event in self.events]
 
-    def stand(self, x, y, w=20, h=50, state=State.TRACKING, temp_c=None, label=None):
+    def stand(self, x, y, w=20, h=50, state=State.TRACKING, temp_c=None, label=None, **metres):
         box = Box(x - w / 2, y - h, w, h)
-        self.track = Track(1, 0, state, box, (0.0, 0.0), 1.0, temp_c, temp_c, label)
-        self.book.step([self.track], self.time_s)
+        self.track = Track(1, 0, state, box, (0.0, 0.0), 1.0, temp_c, temp_c, label, **metres)
+        self.book.step([self.track], self.time_s, shows_scene=self.shows_scene)
         self.time_s += 1 / self.fps
         return self
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -87,7 +87,7 @@ class Engine:
         self._frame: Frame | None = None
         self._detections: Detections | None = None
         self._outage: str | None = NO_FRAME
-        self._meter = GroundMeter()
+        self._meter = GroundMeter(fps_is_assumed=fps_is_assumed)
         self._associator = Associator()
         self._associator.connect(self.take_id, self._announce, self._measured)
         self.set_detector(detector, association, min_score)
@@ -111,7 +111,7 @@ class Engine:
 
     @fps_is_assumed.setter
     def fps_is_assumed(self, is_assumed: bool) -> None:
-        self._fps_is_assumed = is_assumed
+        self._fps_is_assumed = self._meter.fps_is_assumed = is_assumed
         self._rulebook.adapt(self.inputs)
 
     @property
@@ -143,8 +143,7 @@ class Engine:
             self._follow(seeded, frame)
         tracks = self._associate()
         self.thermometer.learn(frame, tracks, (one.box for one in self._detections or ()))
-        shows_scene = self._lens.sees and not self._shutter.is_frozen
-        self._rulebook.measure(frame, self._shutter, shows_scene=shows_scene)
+        self._rulebook.measure(frame, self._shutter, shows_scene=self._shows_scene)
         return self.report()
 
     def step_unseen(self, index: int, time_s: float, detections: Sequence[Detection]) -> Step:
@@ -216,32 +215,37 @@ class Engine:
             )
         ground = ground_from_fields(ground) if isinstance(ground, Mapping) else ground
         if ground != self._meter.ground:
-            self._meter = GroundMeter(ground)
+            self._meter = GroundMeter(ground, fps_is_assumed=self._fps_is_assumed)
             self._rulebook.adapt(self.inputs)
 
     def seed(
         self,
-        frames: Frame | Array | Sequence[Frame],
+        frames: Frame | Array | Sequence[Frame] | Iterator[Frame],
         box: Box,
         tracker: str | None = None,
         *,
         label: str | None = None,
         track_id: int | None = None,
+        on_passed: Callable[[Track], None] | None = None,
         **options: Any,
     ) -> Track:
         """Start on the current frame, or on the first of several and catch up to the last.
 
         `track_id` is for callers that keep IDs below `first_track_id` for their own use.
+        `on_passed` gets the track as of each frame but the last.
         """
-        given = frames if isinstance(frames, Sequence) else [frames]
-        first, *later = (self._clock.current(frame) for frame in given)
-        follower = start_tracker(tracker or DEFAULT_TRACKER, first, box, **options)
-        estimate = Estimate(seed_box(box, first.width, first.height), State.TRACKING, 1.0)
+        given: Iterable[Any] = frames if isinstance(frames, Sequence | Iterator) else [frames]
+        later = map(self._clock.current, given)
+        newest, track_id = next(later), track_id or self._next_id
+        follower = start_tracker(tracker or DEFAULT_TRACKER, newest, box, **options)
+        estimate = Estimate(seed_box(box, newest.width, newest.height), State.TRACKING, 1.0)
         for frame in later:
-            estimate = follower.update(frame)
-        self._frame = newest = later[-1] if later else first
-        self._moment = newest.moment
-        track = self._measured(track_id or self._next_id, label, estimate)
+            if on_passed is not None:
+                self._frame, self._moment = newest, newest.moment
+                on_passed(self._measured(track_id, label, estimate))
+            newest, estimate = frame, follower.update(frame)
+        self._frame, self._moment = newest, newest.moment
+        track = self._measured(track_id, label, estimate)
         self._next_id = max(self._next_id, track.id + 1)
         seeded = self._seeded[track.id] = _Seeded(follower, track)
         self._announce(TrackEvent("track.started", track))
@@ -303,6 +307,10 @@ class Engine:
             detail_before_blind=self._lens.usual if blind else None,
         )
 
+    @property
+    def _shows_scene(self) -> bool:
+        return self._lens.sees and not self._shutter.is_frozen
+
     def _begin(
         self, frame: Frame | None, moment: Moment, detections: Sequence[Detection] | None
     ) -> None:
@@ -318,7 +326,7 @@ class Engine:
             frame = replace(frame, in_ffc=True)
         self._associator.step(time_s, self._detections, frame, self._seeded_tracks())
         tracks = self._seeded_tracks() + self._associator.tracks
-        self._rulebook.step(tracks, time_s)
+        self._rulebook.step(tracks, time_s, shows_scene=self._shows_scene)
         return tracks
 
     def _end_tracks(self, reason: str) -> None:

@@ -18,6 +18,7 @@ from heattrail_drivers.sim.cast import (
     stroll,
     varied_body,
 )
+from heattrail_drivers.sim.fence import fence
 from heattrail_drivers.sim.panning import panning
 from heattrail_drivers.sim.route import Path, Waypoint, circuit
 from heattrail_drivers.sim.scene import Scene
@@ -99,6 +100,7 @@ SCENES: dict[str, Callable[..., Scene]] = {
     "crossing": encounters.crossing,
     "meeting": encounters.meeting,
     "windy": windy,
+    "fence": fence,
 }
 SWITCHES = {"meeting": ("through", "alike")}
 

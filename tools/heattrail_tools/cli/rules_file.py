@@ -1,4 +1,4 @@
-"""The file given with --rules."""
+"""The files given with --rules and --ground."""
 
 from __future__ import annotations
 
@@ -8,41 +8,58 @@ from typing import Any
 from pydantic import ValidationError
 
 from heattrail import InputError
+from heattrail_service.formats.ground import GroundSpec
 from heattrail_service.formats.rules import RuleList, RuleSpec
+from heattrail_service.formats.site import SiteSettings
 from heattrail_service.formats.validation import Strict, describe_problems, read_toml
 
 
-class _RulesFile(Strict):
+class RulesFile(Strict, SiteSettings):
     rules: RuleList = []  # noqa: RUF012 (pydantic copies it)
+    ground: GroundSpec | None = None
+    armed: bool = True
 
 
-def read_rules(path: Path, source: str | None) -> list[RuleSpec]:
+def read_rules(path: Path, source: str | None) -> RulesFile:
     """From `[[rules]]` tables, or from the `[[streams.rules]]` of a service's configuration."""
+    file = _read(path, source, "rules")
+    if not file.rules:
+        raise InputError(f"{path} holds no rules. Give a [[rules]] table for each.")
+    return file
+
+
+def read_ground(path: Path, source: str | None) -> GroundSpec:
+    if (ground := _read(path, source, "ground").ground) is None:
+        raise InputError(f"{path} holds no ground. Give a [ground] table.")
+    return ground
+
+
+def _read(path: Path, source: str | None, wanted: str) -> RulesFile:
     table = read_toml(path)
     if isinstance(table.get("streams"), list):
-        table = {"rules": _rules_of_stream(path, table, source)}
+        both = table | _stream_with(wanted, path, table, source)
+        table = {key: both[key] for key in RulesFile.model_fields if key in both}
     if isinstance(table.get("rules"), dict):
         raise InputError(f"{path} has a [rules] table. Head each rule with [[rules]].")
+    if isinstance(table.get("ground"), list) or table.keys() & GroundSpec.model_fields:
+        raise InputError(f"{path}: Put the line [ground], with single brackets, above its keys.")
     try:
-        rules = _RulesFile.model_validate(table).rules
+        return RulesFile.model_validate(table)
     except ValidationError as error:
-        known = ["rules", *RuleSpec.model_fields]
+        known = [*RulesFile.model_fields, *RuleSpec.model_fields, *GroundSpec.model_fields]
         raise InputError(f"{path}: {describe_problems(error.errors(), known)}") from None
-    if not rules:
-        raise InputError(f"{path} holds no rules. Give a [[rules]] table for each.")
-    return rules
 
 
-def _rules_of_stream(path: Path, table: dict[str, Any], source: str | None) -> Any:
-    ruled = [t for t in [table, *table["streams"]] if isinstance(t, dict) and t.get("rules")]
-    if len(ruled) > 1:
-        ruled = [t for t in ruled if source and _is_same(str(t.get("source")), path.parent, source)]
-        if len(ruled) != 1:
+def _stream_with(key: str, path: Path, table: dict[str, Any], source: str | None) -> Any:
+    found = [t for t in [table, *table["streams"]] if isinstance(t, dict) and t.get(key)]
+    if len(found) > 1:
+        found = [t for t in found if source and _is_same(str(t.get("source")), path.parent, source)]
+        if len(found) != 1:
             raise InputError(
-                f"{path} has rules for several streams, and SOURCE does not tell which is meant. "
-                "Copy one stream's rules to a file of their own."
+                f"{path} has {key} for several streams, and SOURCE does not tell which is meant. "
+                f"Copy one stream's {key} to another file."
             )
-    return ruled[0]["rules"] if ruled else []
+    return found[0] if found else {}
 
 
 def _is_same(configured: str, folder: Path, source: str) -> bool:

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -16,6 +16,7 @@ from heattrail import Engine, Frame, InputError, Step
 from heattrail.association import with_hindsight
 from heattrail.detection.choice import check_choice
 from heattrail.features import FEATURES
+from heattrail.ground import GroundMeter
 from heattrail.rules import Rule
 from heattrail.trackers import DEFAULT_TRACKER, TRACKERS
 from heattrail_drivers import Shot, Source, SourceInfo, SourceOptions, open_source
@@ -25,13 +26,12 @@ from heattrail_tools.cli.detector_options import MinScoreOption, parsed, with_de
 from heattrail_tools.cli.options import Given, OutputOption, option_group, with_source_options
 from heattrail_tools.cli.reading import SpanReader
 from heattrail_tools.cli.seeds import Seeds
+from heattrail_tools.cli.site_options import SiteSetup, read_setup, with_site_options
 from heattrail_tools.cli.span import EndOption, Span, StartOption
 from heattrail_tools.cli.stored_detections import StoredDetections
 from heattrail_tools.outputs import TableFormat, open_outputs
 from heattrail_tools.outputs.events import EventWriter, Summary
-
-if TYPE_CHECKING:
-    from heattrail_service.formats.rules import RuleSpec
+from heattrail_tools.outputs.ground import GroundEstimate
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +49,7 @@ with_tracker_options = option_group(
 @with_source_options
 @with_detector_options
 @with_tracker_options
+@with_site_options
 def track(
     source: Annotated[
         str | None,
@@ -82,6 +83,7 @@ def track(
     start: StartOption = None,
     end: EndOption = None,
     *,
+    site_options: Given,
     tracker_options: Given,
     detector_options: Given,
     source_options: Given,
@@ -90,7 +92,11 @@ def track(
     options, span = parsed(detector_options), Span(start, end)
     name, seeds = options.pop("detector", None), Seeds(roi or [], tracker_options)
     check_choice(name, **options)
-    specs = _read_rules(rules, source)
+    setup, estimate_file = (
+        read_setup(rules, source, site_options),
+        site_options.get("estimate_ground"),
+    )
+    specs = setup.rules.values()
     # A temperature rule needs no tracks.
     if not (roi or name or detections or (specs and all(s.kind == "temperature" for s in specs))):
         raise InputError("There is nothing to follow. Give --roi, --detector or --detections.")
@@ -101,16 +107,21 @@ def track(
     if (association or min_score is not None) and not (name or detections):
         option = "--association" if association else "--min-score"
         raise InputError(f"{option} applies to detections. Give --detector or --detections.")
+    if "hfov_deg" in site_options and not estimate_file:
+        raise InputError("--hfov-deg applies to --estimate-ground. Give that, or leave it out.")
     if source is None and (roi or video or not detections):
         raise InputError("Name the SOURCE: only --detections can do without pictures.")
     if events == Path("-") and output in (None, events):
         raise InputError("Events and tracks cannot share standard output. Give -o a file.")
     inputs = [source, detections, rules, options.get("model"), source_options.get("calibration")]
-    check_targets([output, video, plot, events], inputs)
+    check_targets(
+        [output, video, plot, events, estimate_file], [*inputs, site_options.get("ground")]
+    )
     watched = [spec.to_rule() for spec in specs]
     stored = StoredDetections(detections) if detections else None
     engine = Engine(
         name or stored,
+        ground=setup.ground,
         association=association,
         min_score=min_score,
         first_track_id=len(roi or ()) + 1,
@@ -121,9 +132,10 @@ def track(
         info, title = opened.info, source or str(detections)
         seeds.check(opened)
         _set_rules(engine, watched, info)
-        alarming, summary = {spec.name for spec in specs if spec.alarm}, Summary(watched)
+        summary, hfov_deg = Summary(watched), site_options.get("hfov_deg")
+        estimates = [GroundEstimate(estimate_file, info, hfov_deg)] if estimate_file else []
         sinks = stack.enter_context(
-            open_outputs(title, info, output, table_format, video, plot, events, alarming)
+            open_outputs(title, info, output, table_format, video, plot, events, setup.is_alarm)
         )
         reading = SpanReader(title, opened, span, "Tracking", output)
         results: Iterator[tuple[Frame | None, Step]]
@@ -135,8 +147,11 @@ def track(
         # A camera's rows are wanted at once.
         if fill_gaps or ((name or stored) and not (source and is_camera(source))):
             results = _in_hindsight(results, fill_gaps=fill_gaps, keep_pictures=bool(video or plot))
+            if setup.ground:
+                meter = GroundMeter(setup.ground, fps_is_assumed=info.fps_is_assumed)
+                results = _remeasured(results, meter)
         for frame, step in results:
-            for sink in (*sinks, summary):
+            for sink in (*sinks, *estimates, summary):
                 sink.add(frame, step)
         engine.conclude_rules()
         last = engine.close("the camera was lost") if reading.loss else engine.report()
@@ -148,6 +163,10 @@ def track(
         log.warning("The source states no frame rate, so %g is a guess. See --fps.", info.fps)
     for line in summary.lines(engine.associator if name or stored else None):
         typer.echo(line, err=True)
+    if events and not (source and is_camera(source)):
+        _warn_of_clock(setup, last)
+    for estimate in estimates:  # last, since it may be refused, and the tracks are good
+        estimate.write()
     reading.fail_if_cut_short()
 
 
@@ -165,12 +184,9 @@ def _set_rules(engine: Engine, rules: list[Rule], info: SourceInfo) -> None:
     engine.set_rules(rules)
 
 
-def _read_rules(path: Path | None, source: str | None) -> list[RuleSpec]:
-    if path is None:
-        return []
-    from heattrail_tools.cli.rules_file import read_rules  # pydantic is slow to import
-
-    return read_rules(path, source)
+def _warn_of_clock(setup: SiteSetup, last: Step) -> None:
+    if last.moment.recorded_at is None and any(rule.schedule for rule in setup.rules.values()):
+        log.warning("The recording has no clock times, so schedules took it to be playing now.")
 
 
 def _open(source: str | None, stored: StoredDetections | None, options: Given) -> Source:
@@ -203,3 +219,15 @@ def _in_hindsight(
             yield step
 
     return ((waiting.popleft(), step) for step in with_hindsight(steps(), fill_gaps=fill_gaps))
+
+
+def _remeasured(
+    results: Iterator[tuple[Frame | None, Step]], meter: GroundMeter
+) -> Iterator[tuple[Frame | None, Step]]:
+    """Hindsight has moved and added boxes, and their metres must follow."""
+    for frame, step in results:
+        tracks = tuple(meter.remeasured(track, step.moment) for track in step.tracks)
+        yield frame, replace(step, tracks=tracks)
+        for event in step.events:
+            if event.track and event.type == "track.ended":
+                meter.forget(event.track.id)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
@@ -11,7 +11,7 @@ from heattrail import Frame, Step
 from heattrail_drivers import SourceInfo
 from heattrail_service.formats.files import replacing, text_output
 from heattrail_service.formats.names import stream_name
-from heattrail_tools.outputs.events import EventWriter, Replay
+from heattrail_tools.outputs.events import EventWriter, IsAlarm, Replay
 from heattrail_tools.outputs.tables import TableFormat, table_writer
 
 __all__ = ["TableFormat", "open_outputs"]
@@ -29,8 +29,8 @@ def open_outputs(
     table_format: TableFormat | None,
     video: Path | None,
     plot: Path | None,
-    events: Path | None = None,
-    alarming: Collection[str] = (),
+    events: Path | None,
+    is_alarm: IsAlarm,
 ) -> Iterator[list[Sink]]:
     """No file takes its place until all of them are whole."""
     if table_format is None:
@@ -42,7 +42,7 @@ def open_outputs(
         sinks: list[Sink] = [table_writer(table_format, text, replay)]
         if events is not None:
             text = writers.enter_context(text_output(renames.enter_context(replacing(events))))
-            sinks.append(EventWriter(text, replay, alarming))
+            sinks.append(EventWriter(text, replay, is_alarm))
         if video is not None:
             from heattrail_tools.outputs.video import overlay_video
 

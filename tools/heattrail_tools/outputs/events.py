@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import platform
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TextIO
 
@@ -12,14 +12,16 @@ from heattrail import Frame, RuleEvent, Step
 from heattrail.association import MAX_DETECTIONS, Associator
 from heattrail.frame import Moment
 from heattrail.rules import Line, Rule, Zone
+from heattrail.rules.kinds import DIRECTIONS
 from heattrail_service.formats.messages import (
-    ALARMING,
     Envelopes,
     Json,
     dumps,
     event_json,
     frame_stamp,
 )
+
+IsAlarm = Callable[[RuleEvent, datetime], bool]
 
 
 class Replay:
@@ -29,26 +31,29 @@ class Replay:
         self._stream, self._envelopes = stream, Envelopes(platform.node())
         self._zero: datetime | None = None
 
-    def line(self, moment: Moment, body: Json) -> str:
+    def played_at(self, moment: Moment) -> datetime:
         since_zero = timedelta(seconds=moment.time_s)
         self._zero = self._zero or datetime.now(UTC) - since_zero
-        stamp = frame_stamp(moment, self._zero + since_zero)
+        return self._zero + since_zero
+
+    def line(self, moment: Moment, body: Json) -> str:
+        stamp = frame_stamp(moment, self.played_at(moment))
         return dumps(self._envelopes.wrap(self._stream, stamp, body)) + "\n"
 
 
 class EventWriter:
-    """`alarming` names the rules that would sound the console."""
-
-    def __init__(self, text: TextIO, replay: Replay, alarming: Collection[str]) -> None:
-        self._text, self._replay, self._alarming = text, replay, alarming
+    def __init__(self, text: TextIO, replay: Replay, is_alarm: IsAlarm) -> None:
+        self._text, self._replay, self._is_alarm = text, replay, is_alarm
         self._last_id = 0
 
     def add(self, _: Frame | None, step: Step) -> None:
+        self._replay.played_at(step.moment)  # the clock starts with the first frame
         for event in step.events:
             self._last_id += 1
             body = {**event_json(event), "event_id": self._last_id}
             if isinstance(event, RuleEvent):
-                body["alarm"] = event.type in ALARMING and event.rule in self._alarming
+                when = step.moment.recorded_at or self._replay.played_at(step.moment)
+                body["alarm"] = self._is_alarm(event, when)
             self._text.write(self._replay.line(step.moment, body))
         if step.events:
             self._text.flush()  # a pipe's reader acts on them now
@@ -74,7 +79,8 @@ class Summary:
     def count(self, step: Step) -> None:
         for event in step.events:
             if isinstance(event, RuleEvent):
-                self._counts[event.rule, event.direction or event.type.partition(".")[2]] += 1
+                word = event.direction_name or event.direction or event.type.partition(".")[2]
+                self._counts[event.rule, word] += 1
 
     def lines(self, associator: Associator | None) -> Iterator[str]:
         """`associator` is None if nothing was detecting."""
@@ -106,5 +112,5 @@ class Summary:
 
 def _words(rule: Rule) -> tuple[str, ...]:
     if isinstance(rule, Line):
-        return (rule.direction,) if rule.direction else ("right", "left")
+        return tuple(rule.called(side) for side in DIRECTIONS if rule.direction in (None, side))
     return ("entered", "left", "dwell") if isinstance(rule, Zone) else ("alarm", "clear")

@@ -23,8 +23,10 @@ EDGE_PX = 1.5  # a box that ends this near the picture's edge was cut off by it
 
 
 class GroundMeter:
-    def __init__(self, ground: Ground | None = None) -> None:
-        self.ground = ground
+    """Where `fps_is_assumed`, the frames' times are a guess, and no speed is known."""
+
+    def __init__(self, ground: Ground | None = None, *, fps_is_assumed: bool = False) -> None:
+        self.ground, self.fps_is_assumed = ground, fps_is_assumed
         self._view: GroundView | None = None
         self._paths: dict[int, deque[tuple[float, float, float]]] = defaultdict(deque)
 
@@ -36,6 +38,9 @@ class GroundMeter:
         if foot_px > view.size[1] - EDGE_PX or (place := view.to_ground(x_px, foot_px)) is None:
             return UNKNOWN
         height_m = view.height_m(x_px, foot_px, box.y) if box.y >= EDGE_PX else None
+        # The middle of a box that the picture's side cuts off moves at half the body's pace.
+        if self.fps_is_assumed or not EDGE_PX <= box.x <= view.size[0] - EDGE_PX - box.w:
+            return *place, None, height_m
         return *place, self._speed_m_s(self._paths[track_id], moment.time_s, *place), height_m
 
     def remeasured(self, track: Track, moment: Moment) -> Track:

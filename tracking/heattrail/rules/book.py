@@ -95,12 +95,16 @@ class Rulebook:
         for time_s, box in started.path if self._watches else ():
             self._follow(replace(started.track, box=box), time_s)
 
-    def step(self, tracks: Iterable[Track], time_s: float) -> None:
+    def step(self, tracks: Iterable[Track], time_s: float, *, shows_scene: bool = True) -> None:
         """`tracks` include the lost ones. Only sightings move a track, never predictions."""
         for track in tracks if self._watches else ():
             self._follow(track, time_s)
         for watch in self._watches:
-            watch.tick(time_s)
+            if isinstance(watch, ZoneWatch):
+                for walker in () if shows_scene else self._walkers.values():
+                    if walker.seen_s != time_s:  # hidden by the cover, and not gone
+                        watch.suspend(walker)
+                watch.tick(time_s, shows_scene=shows_scene)
 
     def measure(self, frame: Frame, shutter: Shutter, *, shows_scene: bool) -> None:
         for watch in self._active:

@@ -49,9 +49,6 @@ class Watch:
             self.state = replace(self.state, points=points)
         self._prepare()
 
-    def tick(self, time_s: float) -> None:
-        """A frame's tracks have all been seen."""
-
     def see(self, walker: Walker) -> None:
         """The track was seen in this frame."""
 

@@ -16,6 +16,7 @@ from heattrail.tracks import Track
 
 # How far a visitor may be found from where an interruption left them, in their box's longer sides.
 REACH_SIDES, REACH_SIDES_S = 1.5, 1.5
+LONGEST_COVER_S = 60.0  # after a longer one, whoever is inside may well be someone else
 
 
 @dataclass(slots=True)
@@ -40,6 +41,7 @@ class ZoneWatch(Watch):
         self._visits: dict[int, _Visit] = {}
         self._awaited: list[ZoneVisit] = []  # their tracks ended when the frames stopped
         self._resumed_s: float | None = None
+        self._covered_s = 0.0  # until when they could not have been seen
 
     def open_visits(self, walkers: Mapping[int, Walker]) -> Iterator[ZoneVisit]:
         yield from self._awaited
@@ -52,12 +54,15 @@ class ZoneWatch(Watch):
         self._resumed_s = None
         self._list_occupants()
 
-    def tick(self, time_s: float) -> None:
+    def tick(self, time_s: float, *, shows_scene: bool) -> None:
+        """A frame's tracks have all been seen."""
         if not self._awaited:
             return
         if self._resumed_s is None:
-            self._resumed_s = time_s
-        if abs(time_s - self._resumed_s) >= FORGET_S:
+            self._resumed_s = self._covered_s = time_s
+        if not shows_scene and abs(time_s - self._resumed_s) < LONGEST_COVER_S:
+            self._covered_s = time_s
+        if abs(time_s - self._covered_s) >= FORGET_S:
             self.close("not seen again")
 
     def suspend(self, walker: Walker) -> None:
@@ -93,6 +98,8 @@ class ZoneWatch(Watch):
         if not math.dist(foot, visit.anchor) < visit.slack_px:
             inside = self._locate(walker, visit, foot)
         if not inside:
+            if visit.outside_at is None and self._awaited:
+                self._end_awaited(walker.track.id)
             visit.outside_at = foot
             return
         visit.inside_s = walker.seen_s
@@ -181,6 +188,13 @@ class ZoneWatch(Watch):
         stayed_s = earlier.seen_s - earlier.entered_s
         visit.entered_s = min(earlier.entered_s, visit.entered_s - stayed_s)
         return True
+
+    def _end_awaited(self, track_id: int) -> None:
+        """A track that has outlived a cover is found outside."""
+        for visit in [one for one in self._awaited if one.track.id == track_id]:
+            self._awaited.remove(visit)
+            self._announce(visit.ending(None, self._fps_is_assumed))
+        self._list_occupants()
 
     def _leave(self, walker: Walker, visit: _Visit, reason: str | None = None) -> None:
         if visit.announced_id is not None:
