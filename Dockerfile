@@ -3,12 +3,14 @@ ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS build
 ARG EXTRAS=cameras,detect
+RUN apt-get update && apt-get install --yes --no-install-recommends binutils
 WORKDIR /source
 COPY . .
 # Wheels only: the base has no compiler. pip stays, so that an image built on this one can add to it.
 RUN python3 -m venv /opt/heattrail \
-    && /opt/heattrail/bin/pip install --no-cache-dir --only-binary :all: \
+    && /opt/heattrail/bin/pip install --no-cache-dir --no-compile --only-binary :all: \
         --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}" \
+    && deploy/image/trim.sh /opt/heattrail \
     && install deploy/compose/healthcheck.py /opt/heattrail/bin/heattrail-healthcheck \
     && install deploy/systemd/backup.py /opt/heattrail/bin/heattrail-backup
 
