@@ -30,9 +30,10 @@ bench: .venv/installed-dev .venv-bench/installed
 	$(BIN)/python bench/recordings.py
 	$(BIN)/python bench/service.py
 	$(BIN)/python bench/events.py
-	$(BENCH_BIN)/python bench/capacity.py seeded peers detectors fence overload
+	$(BENCH_BIN)/python bench/capacity.py seeded busy peers detectors fence overload
 	$(BIN)/python bench/capacity.py gige
 	$(BIN)/python bench/survey.py
+	$(BIN)/python bench/upload.py
 	$(BIN)/python bench/cameras.py
 
 # PyTorch chooses its own GPU libraries. On ARM, its 2.9 needs none and is far smaller.

@@ -1,7 +1,7 @@
 """How many 640×480 streams at 30 fps the machine carries, through the real service.
 
-Name parts to run only those: seeded, peers, detectors, fence, gige, overload. `peers` needs the
-benchmarks' environment, for CSRT, and `gige` needs root.
+Name parts to run only those: seeded, busy, peers, detectors, fence, gige, overload. `peers` needs
+the benchmarks' environment, for CSRT, and `gige` needs root.
 """
 
 from __future__ import annotations
@@ -10,6 +10,8 @@ import argparse
 import contextlib
 import json
 import os
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -42,7 +44,7 @@ class Result:
     tracked_share: float
     delays_ms: list[float]  # from capture to a ZeroMQ subscriber, in order
     cores: float
-    memory_mb: float  # the sum of resident sets, which counts shared libraries each time
+    memory_mb: float  # proportional sets, which count a shared library once
 
     def row(self) -> list[object]:
         median_ms, late_ms = np.percentile(self.delays_ms, [50, 99])
@@ -72,7 +74,7 @@ def measure(service: Service, names: list[str], watch_s: float) -> Result:
     spent_s = listen(SETTLING_S)
     heard.clear()
     cores = (listen(watch_s) - spent_s) / watch_s
-    memory_mb = sum(process.memory_info().rss for process in processes) / 1e6
+    memory_mb = sum(process.memory_full_info().pss for process in processes) / 1e6
     frames, delays_ms = defaultdict(set), []
     for text, arrived_s in heard:
         if (state := json.loads(text))["type"] == "tracks" and not state["stale"]:
@@ -146,9 +148,15 @@ def most(run: Callable[[int], Result], counts: tuple[int, ...]) -> Iterator[Resu
 
 def rows(part: str, film: Path) -> Iterator[tuple[str, Result]]:
     if part == "seeded":
-        yield "`fused`", seeded(film, 12)
+        yield from (("`fused`", seeded(film, count)) for count in (20, 24))
+    elif part == "busy":
+        with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as busy_loop:
+            try:
+                yield "`fused`, beside a busy loop", seeded(film, 12)
+            finally:
+                busy_loop.kill()
     elif part == "peers":
-        for name, counts in (("csrt", (1, 2, 3, 4)), ("fused", (16, 20)), ("meanshift", (24, 32))):
+        for name, counts in (("csrt", (1, 2, 3, 4)), ("meanshift", (24, 32))):
             trials = most(lambda count: seeded(film, count, name, 10), counts)  # noqa: B023
             yield from ((f"`{name}`", result) for result in trials)
     elif part == "detectors":
@@ -168,7 +176,7 @@ def rows(part: str, film: Path) -> Iterator[tuple[str, Result]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    usual = ["seeded", "peers", "detectors", "fence", "gige", "overload"]
+    usual = ["seeded", "busy", "peers", "detectors", "fence", "gige", "overload"]
     parser.add_argument("parts", nargs="*", default=usual)
     parts = parser.parse_args().parts
     with tempfile.TemporaryDirectory() as folder:
