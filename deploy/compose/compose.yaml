@@ -24,6 +24,9 @@ services:
       HEATTRAIL_NODE: ${NODE:?set it in .env to the name of this box}
       HEATTRAIL_TOKEN: ${TOKEN:?set it in .env, as docs/deploy.md shows}
       HEATTRAIL_VIEWER_TOKEN: ${VIEWER_TOKEN:-}
+      HEATTRAIL_TIMEZONE: ${TIMEZONE:-} # a container's own is UTC
+      HEATTRAIL_NOTIFY: ${NOTIFY:-}
+      HEATTRAIL_PUBLIC_URL: ${PUBLIC_URL:-}
       HEATTRAIL_MQTT: mqtt://mosquitto
       HEATTRAIL_MQTT_USERNAME: heattrail
       HEATTRAIL_MQTT_PASSWORD: &password ${MQTT_PASSWORD:?set it in .env, as docs/deploy.md shows}

@@ -12,8 +12,8 @@
     {{- if not .envSecrets }}
       {{- fail (printf "%s: generateTokens is false, so name a Secret that holds HEATTRAIL_TOKEN in envSecrets." $at) }}
     {{- end }}
-    {{- if regexMatch `(?m)://([^"\\]|\\.)*@|^"(\w*token|\w*password|webhook|webhook_secret)" =` .config }}
-      {{- fail (printf "%s: generateTokens is false, so nothing salts the pod's checksum. Move its tokens, passwords and webhook to a Secret in envSecrets." $at) }}
+    {{- if regexMatch `(?m)://([^"\\]|\\.)*@|^"(\w*token|\w*password|notify|webhook|webhook_secret)" =` .config }}
+      {{- fail (printf "%s: generateTokens is false, so nothing salts the pod's checksum. Move its tokens, passwords, webhook and notify to a Secret in envSecrets." $at) }}
     {{- end }}
   {{- end }}
 
