@@ -53,20 +53,13 @@ def empty(index):
 async def test_with_a_hot_motor_in_view_the_alarm_is_on_or_the_rule_has_a_problem(rig, seed):
     rng, source = random.Random(seed), [CAMERA, "motor.tiff"][seed % 2]
     rig.start(source=source, rules=[MOTOR])
-    changes, has_met_motor, covered = 0, False, 0
+    changes = 0
 
     def play(seconds, picture=lambda _: None):
-        nonlocal has_met_motor, covered
         for _ in range(round(seconds * FPS)):
-            before = rig.frames
-            rig.tick(picture(before))
-            if rig.frames > before:
-                has_met_motor |= picture is motor
-                covered = covered + 1 if picture is cover else 0
+            rig.tick(picture(rig.frames))
             rule = rig.rule("motor")
-            # A rule made behind a cover reads the cover until that is told from a shutter.
-            is_misled = not has_met_motor and 0 < covered < 8 * FPS
-            assert rule["alarm_on"] or rule["problem"] or is_misled
+            assert rule["alarm_on"] or rule["problem"]
             assert bool(rule["problem"]) == any("motor" in line for line in rig.stream.health())
             assert rule["problem"] is None or rule["temp_c"] is None
 
@@ -96,7 +89,7 @@ async def test_with_a_hot_motor_in_view_the_alarm_is_on_or_the_rule_has_a_proble
                 await rig.stop()
                 rig.start(source=source, rules=[MOTOR])
             case "rule":
-                changes, has_met_motor = changes + 1, False
+                changes += 1
                 await rig.stream.set_rule("motor", RuleSpec(**{**MOTOR, "above_c": 80 - changes}))
     play(20, motor)
     assert (rig.rule("motor")["alarm_on"], rig.rule("motor")["problem"]) == (True, None)

@@ -10,10 +10,11 @@ import numpy as np
 
 from heattrail.arrays import Array
 from heattrail.frame import Frame
+from heattrail.geometry import Size
 from heattrail.rules import shapes
 from heattrail.rules.kinds import TemperatureAlarm
 from heattrail.rules.results import RuleEvent
-from heattrail.rules.shapes import Points, Size
+from heattrail.rules.shapes import Points
 from heattrail.rules.watch import Announce, Watch
 from heattrail.shutter import Shutter
 
@@ -23,6 +24,7 @@ DIP_S = 0.25  # a flame's flicker does not restart the wait
 # Views are compared by cells, which average the noise away.
 CELLS_A_SIDE, SAME_K = 16, 0.3
 NO_READING = "has no two pixels side by side that hold a temperature. Move or widen it."
+NO_VIEW = "has not had a clear view yet. The lens may be covered or fogged."
 
 
 class HotSpot:
@@ -80,6 +82,7 @@ class HeatWatch(Watch):
         self._dip_s = 0.0
         self._spot: HotSpot | None = None
         self._last_hot: Frame | None = None
+        self._has_seen_scene = False
 
     def _prepare(self) -> None:
         self._spot = None  # only a real frame's size is worth a mask
@@ -100,6 +103,9 @@ class HeatWatch(Watch):
             alarm_on, self._held_s = not alarm_on, None
             kind = "temperature.alarm" if alarm_on else "temperature.clear"
             self._announce(RuleEvent(kind, rule.name, temp_c=temp_c, saturated=saturated))
+        self._has_seen_scene |= shows_scene or self._last_hot is not None  # a cover is cool
+        if not self._has_seen_scene:
+            self.problem, temp_c = self.problem or f"Rule {rule.name!r} {NO_VIEW}", None
         self.state = replace(self.state, alarm_on=alarm_on, temp_c=temp_c, saturated=saturated)
 
     def close(self, reason: str) -> None:
