@@ -1,15 +1,17 @@
 import { button, h, keyedList, setText } from "../dom.js";
 import { icon, iconButton } from "../icons.js";
 import { hashFor } from "../route.js";
-import { state } from "../state.js";
+import { on, state } from "../state.js";
+import { plain } from "../wording.js";
+import { editOnPicture } from "./editing.js";
 import { ruleForm } from "./form.js";
 import { readings } from "./readings.js";
 import { Shape } from "./shape.js";
 
 const KINDS = { line: "Line", zone: "Zone", temperature: "Temperature" };
 
-/** A stream's rules with their figures, or the form of the one that is being drawn. */
-export function rulePanel(id, picture) {
+/** A stream's rules with their figures. */
+export function rulePanel(id, picture, signal) {
   const list = h("ul.cards", { id: "rules" });
   const adders = Object.entries(KINDS).map(([kind, label]) => {
     const adder = button(label, () => edit({ kind }));
@@ -21,9 +23,8 @@ export function rulePanel(id, picture) {
     {},
     "A line counts crossings, a zone tells who is inside, and a temperature rule raises an alarm.",
   );
-  const overview = h("div.stack", {}, hint, list, h("div.row.adders.writes", {}, ...adders));
-  const title = h("h2", {}, "Rules");
-  const element = h("section", {}, h("div.bar", {}, title), overview);
+  const adderRow = h("div.row.adders.writes", {}, ...adders);
+  const element = h("section", {}, h("h2", {}, "Rules"), hint, list, adderRow);
   const show = keyedList(
     list,
     ({ name, kind }) => `${kind} ${name}`,
@@ -31,27 +32,16 @@ export function rulePanel(id, picture) {
   );
 
   function edit(rule) {
-    const [usualTool, opener] = [picture.tool, document.activeElement];
-    usualTool.cancel();
-    const shape = (picture.tool = new Shape(picture, rule));
-    const editor = ruleForm(id, rule, shape, close);
-    picture.frame.onkeydown = editor.onkeydown = ({ key }) => {
-      if (key === "Escape") close();
-    };
-    function close() {
-      picture.frame.onkeydown = null;
-      shape.erase();
-      editor.remove();
-      picture.tool = usualTool;
-      overview.hidden = false;
-      title.textContent = "Rules";
-      opener.focus({ preventScroll: true });
-    }
-    overview.hidden = true;
-    title.textContent = rule.name ? `Edit ${rule.name}` : `New ${rule.kind} rule`;
-    element.append(editor);
-    picture.focus();
-    picture.frame.scrollIntoView({ block: "nearest" });
+    editOnPicture(picture, element, signal, (close, whileOpen) => {
+      const shape = new Shape(picture, picture.still.shown ? rule : { kind: rule.kind });
+      if (rule.kind !== "temperature") {
+        const showFeet = () => picture.still.isFrozen || shape.showFeet(state.latest.get(id));
+        on("tracks", ({ stream }) => stream === id && showFeet(), whileOpen);
+        showFeet();
+      }
+      const title = rule.name ? `Edit ${rule.name}` : `New ${rule.kind} rule`;
+      return { title, tool: shape, form: ruleForm(id, rule, shape, close) };
+    });
   }
 
   function update(stream) {
@@ -69,18 +59,8 @@ export function rulePanel(id, picture) {
 
 function row(id, { name, kind }, edit) {
   let current;
-  const figures = h("div.figures");
-  const showFigures = keyedList(
-    figures,
-    ([, caption]) => caption,
-    ([, caption]) => {
-      const value = h("b");
-      return {
-        element: h("span", {}, value, " ", caption),
-        update: ([text]) => setText(value, text),
-      };
-    },
-  );
+  const counts = hashFor("/counts", { stream: id, rule: name });
+  const figures = h("a.figures", { href: counts, title: "Counts for a period" });
   const events = h(
     "a",
     { href: hashFor("/events", { stream: id, rule: name }), title: "Its events" },
@@ -88,16 +68,36 @@ function row(id, { name, kind }, edit) {
   );
   const remark = h("span.quiet");
   const editor = iconButton("edit", `Edit ${name}`, () => edit(current));
-  const problem = h("p.idle");
+  const [silence, problem] = [h("p.idle"), h("p.idle")];
   const head = h("div.bar", {}, icon(kind), events, remark, editor);
-  const element = h("li", {}, head, figures, problem);
+  const element = h("li", {}, head, figures, silence, problem);
+  const showFigures = keyedList(
+    figures,
+    ({ index }) => index,
+    () => {
+      const [value, caption] = [h("b"), h("span")];
+      function update({ figure }) {
+        setText(value, figure[0]);
+        setText(caption, figure[1]);
+      }
+      return { element: h("span", {}, value, " ", caption), update };
+    },
+  );
   function update(rule) {
     current = rule;
-    showFigures(readings(rule).figures);
-    setText(remark, rule.alarm_on ? "ALARM ON" : rule.alarm ? "sounds" : "");
-    problem.hidden = !rule.problem;
-    setText(problem, rule.problem ? `Not watching. ${rule.problem}` : "");
+    const all = [...readings(rule).figures, ["", "Counts ›"]];
+    showFigures(all.map((figure, index) => ({ figure, index })));
+    const sounds = rule.dwell_only ? "sounds for a stay" : "sounds";
+    setText(remark, rule.alarm_on ? "ALARM ON" : rule.alarm && !whySilent(rule) ? sounds : "");
+    setText(silence, whySilent(rule));
+    setText(problem, rule.problem ? `Not watching. ${plain(rule.problem)}` : "");
     element.classList.toggle("hot", Boolean(rule.alarm_on));
   }
   return { element, update };
+}
+
+function whySilent({ alarm, would_alarm: wouldAlarm, in_schedule: isInHours, schedule }) {
+  if (!alarm || wouldAlarm !== false) return "";
+  const cause = isInHours === false ? `Outside its hours (${schedule.join("; ")})` : "Disarmed";
+  return `${cause}: it counts, but does not sound.`;
 }

@@ -22,7 +22,7 @@ export function streamView(id, signal) {
   attachProbe(id, picture, signal);
   const [condition, controls] = [conditionMarks(), transport(id, picture.still)];
   controls.element.append(seeding.toggle);
-  const [rules, tracks] = [rulePanel(id, picture), trackList(id)];
+  const [rules, tracks] = [rulePanel(id, picture, signal), trackList(id)];
   const detector = button("", () => openDetector(id), ".writes");
   const colours = select(PALETTES, { ariaLabel: "Palette", value: palette() });
   colours.onchange = () => choosePalette(colours.value);
