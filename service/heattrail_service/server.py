@@ -6,8 +6,9 @@ import asyncio
 import contextlib
 import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import uvicorn
 
@@ -17,7 +18,7 @@ from heattrail_service.api import systemd
 from heattrail_service.api.app import create_app
 from heattrail_service.api.connections import server_config, tls_context
 from heattrail_service.config import Settings
-from heattrail_service.delivery import delivering
+from heattrail_service.delivery import DeliveryContext, delivering
 from heattrail_service.events import open_store
 from heattrail_service.events.hub import Hub
 from heattrail_service.events.zeromq import Publisher
@@ -59,7 +60,15 @@ async def serve(settings: Settings) -> None:
         store = await stack.enter_async_context(open_store(folder, *limits))
         tokens = Tokens.in_force(settings, folder)
         streams = Streams(settings, Hub(settings.node, publisher, store))
-        await stack.enter_async_context(delivering(settings, streams.hub, streams.statuses))
+        scheme = "https" if tls else "http"
+        context = DeliveryContext(
+            statuses=streams.statuses,
+            quiet_s=streams.quiet_s,
+            arm=streams.arm,
+            zone=settings.site.zone,
+            console_url=settings.public_url or _address(listener, scheme, settings.allowed_hosts),
+        )
+        await stack.enter_async_context(delivering(settings, streams.hub, context))
         server = _Server(server_config(create_app(streams, tokens), tls))
         starting = asyncio.create_task(streams.start())
         stopping = asyncio.create_task(stop.wait())
@@ -70,7 +79,7 @@ async def serve(settings: Settings) -> None:
             return None if stop.is_set() else starting.result()
 
         serving = asyncio.create_task(server.serve([listener]))
-        address = _address(listener, "https" if tls else "http")
+        address = _address(listener, scheme)
         print(f"heattrail is at {address} (ZeroMQ: {publisher.address})", flush=True)
         streams.is_serving = True
         systemd.notify("READY=1")
@@ -111,7 +120,10 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _address(listener: socket.socket, scheme: str) -> str:
+def _address(listener: socket.socket, scheme: str, names: Sequence[str] = ()) -> str:
+    """On all of the machine's addresses, the first of `names` serves better than loopback."""
     host, port = listener.getsockname()[:2]
+    if host in ("0.0.0.0", "::") and names:
+        host = urlsplit(f"//{names[0]}").hostname or names[0]
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
     return f"{scheme}://[{host}]:{port}/" if ":" in host else f"{scheme}://{host}:{port}/"

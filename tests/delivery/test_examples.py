@@ -35,7 +35,7 @@ def example(tmp_path):
         yield start
 
 
-def test_the_event_clients_go_on_across_a_restart_and_one_misses_nothing(
+def test_clients_go_on_across_a_restart_one_misses_no_event_and_a_slow_one_skips_states(
     tmp_path, start_service, example
 ):
     zeromq = f"ipc://{tmp_path}/zmq"
@@ -67,12 +67,9 @@ def test_the_event_clients_go_on_across_a_restart_and_one_misses_nothing(
         seen = len(watched())
         wait_for(lambda: service.make_events() or len(watched()) > seen)
 
-
-def test_a_slow_actor_skips_to_the_newest_state(start_service, example):
-    with start_service() as service:
-        _, lines = example("newest_state", "walk", "--zmq", service.zmq_address, "--work-s", 0.3)
+        _, lines = example("newest_state", "walk", "--zmq", zeromq, "--work-s", 0.3)
         wait_for(lines)
-        service.call("PATCH", "/streams/walk", {"paused": False, "speed": 4})
+        service.call("PATCH", "/streams/walk", {"paused": False, "speed": 8})
         wait_for(lambda: service.stream("walk")["state"] == "ended")
         last = service.stream("walk")["frame"]
         acted = len(lines())

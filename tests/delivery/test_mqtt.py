@@ -16,7 +16,9 @@ pytestmark = pytest.mark.anyio
 
 STATUS = "heattrail/box/status"
 # What Home Assistant accepts as a discovery topic.
-DISCOVERY = re.compile(r"homeassistant/(binary_)?sensor/[a-zA-Z0-9_-]+/[a-zA-Z0-9_-]+/config")
+DISCOVERY = re.compile(
+    r"homeassistant/(binary_sensor|sensor|switch)/[a-zA-Z0-9_-]+/[a-zA-Z0-9_-]+/config"
+)
 IDLE = {"occupancy": None, "alarm_on": False, "temp_c": None, "problem": None}
 GATE = {**IDLE, "name": "gate", "kind": "line", "counts": {"right": 2, "left": 0}}
 PORCH = {**IDLE, "name": "porch", "kind": "zone", "counts": {"entered": 1}, "occupancy": 1}
@@ -24,6 +26,7 @@ MOTOR = {**IDLE, "name": "motor", "kind": "temperature", "counts": {}, "temp_c":
 YARD = StreamStatus("yard", "running", None, False, 1, [GATE, PORCH, MOTOR], None)
 READINGS = {
     **{"state": "running", "tracks": "1", "blind": "OFF"},
+    **{"armed": "ON", "armed changes at": "None"},
     **{"gate right": "2", "gate left": "0", "gate problem": "OFF"},
     **{"porch occupied": "ON", "porch occupancy": "1", "porch entered": "1"},
     **{"porch problem": "OFF", "motor alarm": "OFF", "motor temperature": "41.3"},
@@ -131,6 +134,44 @@ async def test_a_webhook_that_is_away_is_a_problem_but_makes_no_reading_stale(tm
         await eventually(lambda: readings(listener) == READINGS | {"motor problem": "ON"})
 
 
+async def test_only_a_fresh_command_arms_and_only_where_that_is_switched_on(
+    tmp_path, broker, caplog
+):
+    def configs(component):
+        topics = broker.retained().items()
+        return [json.loads(text) for topic, text in topics if f"/{component}/" in topic]
+
+    listener, topic = broker.subscribe(), "heattrail/box/yard/armed/set"
+    listener.publish(topic, "OFF", retain=True)
+    async with site(tmp_path, streams=[YARD], mqtt=broker.url, mqtt_arming=True) as hub:
+        await online(listener)
+        await eventually(lambda: topic not in broker.retained())
+        (switch,), (button,) = configs("switch"), configs("button")
+        assert switch["command_topic"] == button["command_topic"] == topic
+        bad = ("TOGGLE", '{"armed": false, "for": 5}', '{"armed": false, "armed_for_s": NaN}')
+        for command in ("OFF", *bad, " on\n", button["payload_press"]):
+            listener.publish(topic, command)
+        await eventually(lambda: len(hub.commands) == 3)
+        assert hub.commands == [
+            ("yard", armed, "set through MQTT", for_s)
+            for armed, for_s in ((False, None), (True, None), (False, 3600))
+        ]
+        assert caplog.text.count("is ignored") == 1 + len(bad)
+        until = "2027-01-01T12:00:00.000Z"
+        hub.streams = [replace(YARD, armed=False, armed_until=until)]
+        disarmed = READINGS | {"armed": "OFF", "armed changes at": until}
+        await eventually(lambda: readings(listener) == disarmed)
+    await eventually(lambda: listener.texts(STATUS)[-1] == "offline")
+    async with site(tmp_path, streams=[YARD], mqtt=broker.url) as hub:
+        await online(listener)
+        listener.heard.clear()
+        listener.publish(topic, "OFF")
+        listener.publish(STATUS, "offline")  # once this is put right, the command has had its turn
+        await online(listener)
+        assert hub.commands == []
+        await eventually(lambda: configs("switch") == configs("button") == [])
+
+
 async def test_a_broker_that_has_forgotten_all_is_told_again(tmp_path, broker):
     async with site(tmp_path, streams=[YARD], mqtt=broker.url):
         await online(broker.subscribe())
@@ -180,7 +221,7 @@ async def test_two_nodes_share_a_broker_each_with_its_own_rate_of_tracks(tmp_pat
     ):
         await eventually(lambda: [heard.text for heard in listener.heard].count("online") == 2)
         configs = [json.loads(t) for k, t in held(listener).items() if DISCOVERY.fullmatch(k)]
-        assert len({config["unique_id"] for config in configs}) == 6
+        assert len({config["unique_id"] for config in configs}) == 10
         started_s = time.monotonic()
         while len(sent := listener.texts("heattrail/a_b_/yard/tracks")) < 6:
             for hub in (first, second):
@@ -191,7 +232,7 @@ async def test_two_nodes_share_a_broker_each_with_its_own_rate_of_tracks(tmp_pat
         await eventually(lambda: listener.texts("heattrail/a%20b%2F%2B%23/yard/line.crossed"))
         assert not listener.texts("heattrail/a%20b%2F%2B%23/yard/tracks")
         first.streams = []
-        await eventually(lambda: len(broker.retained()) == 1 + (2 + 3))
+        await eventually(lambda: len(broker.retained()) == 1 + (2 + 5))
         assert "heattrail/a_b_/yard/state" in broker.retained()
 
 

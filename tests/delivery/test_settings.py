@@ -26,6 +26,11 @@ from heattrail_service.delivery.topics import level
         ({"webhook": "http://anna:s3cret@receiver", "webhook_token": "s3cret"}, "one of them"),
         ({"webhook_token": "Bearer s3cret"}, "token alone"),
         ({"webhook_types": ["line.cross"]}, "line.crossed"),
+        ({"notify": ["json://127.0.0.1", "ntyf://anna:s3cret@127.0.0.1/a"]}, "notify[1]: Apprise"),
+        ({"notify": ["tgram://s3cret"]}, "notify[0]: Apprise"),
+        ({"notify": ["json://127.0.0.1/s3cret, json://127.0.0.1/b"]}, "on its own"),
+        ({"notify": "json://127.0.0.1/s3cret"}, "list"),
+        ({"public_url": "https://anna:s3cret@box"}, "address alone"),
     ],
 )
 def test_a_bad_setting_is_named_without_its_secret(options, cause):

@@ -129,8 +129,8 @@ class Subscriber:
     def events(self):
         return [strict_json(heard.text) for heard in self.heard if '"event_id":' in heard.text]
 
-    def publish(self, topic, text):
-        self._client.publish(topic, text, 1).wait_for_publish(PATIENCE_S)
+    def publish(self, topic, text, retain=False):
+        self._client.publish(topic, text, 1, retain).wait_for_publish(PATIENCE_S)
 
     def close(self):
         self._client.disconnect()

@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import time
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
-from heattrail_service.delivery import DeliverySettings, delivering
+from heattrail_service.delivery import DeliveryContext, DeliverySettings, delivering
 from heattrail_service.events import EventQuery, Hub, open_store
 from heattrail_service.events.zeromq import Publisher
 from support.service import PATIENCE_S
@@ -26,14 +27,14 @@ class Site(Hub):
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
-        self.announced, self.streams = [], []
+        self.announced, self.streams, self.commands = [], [], []
         self.listeners.append(lambda message, _: self.announced.append(message))
 
     def emit(self, count=1, event_type="line.crossed", stream="yard", **body):
         """Returns their IDs."""
         first_id = self.next_event_id
         for _ in range(count):
-            stamp = {"timestamp": datetime.now(UTC).isoformat()}
+            stamp = {"timestamp": datetime.now(UTC).isoformat(), "recorded_at": None}
             self.publish_event(stream, stamp, {"type": event_type, **body})
         return list(range(first_id, first_id + count))
 
@@ -61,5 +62,12 @@ async def site(folder, *, node="box", max_age_s=DAY_S, max_bytes=2**30, streams=
         async with open_store(folder, max_age_s, max_bytes) as store:
             hub = Site(node, publisher, store)
             hub.streams = list(streams)
-            async with delivering(DeliverySettings(**settings), hub, lambda: hub.streams):
+            context = DeliveryContext(
+                statuses=lambda: hub.streams,
+                quiet_s=lambda _, rule: 60 if rule == "quiet" else 0,
+                arm=lambda *command: hub.commands.append(command),
+                zone=ZoneInfo("Europe/Oslo"),
+                console_url="http://box/",
+            )
+            async with delivering(DeliverySettings(**settings), hub, context):
                 yield hub

@@ -12,7 +12,16 @@ from fastapi_offline import FastAPIOffline
 
 from heattrail import InputError
 from heattrail_service.access import Tokens, protect
-from heattrail_service.api import events, files, messages, operations, pictures, rules, session
+from heattrail_service.api import (
+    events,
+    files,
+    messages,
+    notifications,
+    operations,
+    pictures,
+    rules,
+    session,
+)
 from heattrail_service.api import streams as stream_routes
 from heattrail_service.api.bodies import Bodies
 from heattrail_service.api.metrics import Metrics
@@ -59,7 +68,7 @@ def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
     protect(app, streams.settings, tokens)
     for kind in _STATUS:
         app.add_exception_handler(kind, _explain)
-    for routes in (stream_routes, pictures, rules, events, messages, files, session):
+    for routes in (stream_routes, pictures, rules, events, messages, files, notifications, session):
         app.include_router(routes.router, prefix="/api/v1")
     app.include_router(operations.router)
     app.mount("/console", _ConsoleFiles(directory=_CONSOLE))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response
@@ -15,7 +15,7 @@ from heattrail_service.api.context import AllStreams
 from heattrail_service.api.event_table import csv_pages
 from heattrail_service.api.models import Acknowledgement, Count
 from heattrail_service.events import StoreUnreadable
-from heattrail_service.events.evidence import plain_name
+from heattrail_service.events.evidence import name_at, plain_name
 from heattrail_service.events.query import LARGEST, EventQuery
 from heattrail_service.formats.messages import Json, dumps
 from heattrail_service.streams.registry import NotFound
@@ -94,8 +94,7 @@ async def _evidence(
     address = (await get_event(event_id, streams)).get(field)
     if not address:
         raise NotFound(f"Event {event_id} has no {field}.")
-    path, files = PurePosixPath(address), streams.hub.store.evidence
-    name = int(path.parent.name), path.suffix
+    files, name = streams.hub.store.evidence, name_at(address)
     if (found := await files.find(name)) is None:
         raise NotFound(f"The {field} was deleted to make room, or its worker stopped too soon.")
     if not overlay and (found := await files.find(plain_name(name))) is None:

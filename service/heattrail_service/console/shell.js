@@ -2,6 +2,7 @@
 import { act } from "./actions.js";
 import { byId, setText } from "./dom.js";
 import { clockTime } from "./format.js";
+import { openNotifications } from "./notifications.js";
 import { every } from "./pace.js";
 import { openAddStream } from "./source/add.js";
 import { acceptDrops } from "./source/recordings.js";
@@ -13,6 +14,7 @@ const CLOCK_MS = 500;
 export function watchShell() {
   byId("add-stream").onclick = openAddStream;
   acceptDrops(openAddStream);
+  byId("notifications").onclick = openNotifications;
   byId("sign-out").onclick = () => act("DELETE", "session");
   every(CLOCK_MS, () => setText(byId("clock"), new Date().toLocaleTimeString()));
   on("state", update);

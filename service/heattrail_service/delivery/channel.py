@@ -1,4 +1,4 @@
-"""What MQTT and the webhook share: their life cycle, their health, and TLS."""
+"""What the channels share: their life cycle, their health, and TLS."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ import contextlib
 import logging
 import os
 import ssl
-from collections.abc import AsyncIterator
 from pathlib import Path
 
 from heattrail import InputError
-from heattrail_service.events import Backlog, Hub, Report, StoreUnreadable
+from heattrail_service.events import Backlog, Report, StoreUnreadable
 
 log = logging.getLogger(__name__)
 
-FAREWELL_S = 1.0  # for the last events; what is left goes out after the next start
 LONGEST_PAUSE_S = 30.0  # an alarm waits no longer than this once the other side is back
 RESTART_S = 5.0
 
 
 class Channel(abc.ABC):
+    farewell_s = 1.0  # for the last events; what is left goes out after the next start
+
     def __init__(self, title: str, backlog: Backlog) -> None:
         self.title, self.backlog = title, backlog
         self.outage: str | None = None
@@ -51,20 +51,12 @@ class Channel(abc.ABC):
         self.outage = None
         self._logged.clear()
 
-    @contextlib.asynccontextmanager
-    async def running(self, hub: Hub) -> AsyncIterator[None]:
-        hub.channels.append(self)
-        task = asyncio.create_task(self._keep_delivering())
-        try:
-            yield
-        finally:
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(0 if self.outage else FAREWELL_S):
-                    await self.finish()
-            task.cancel()
-            await asyncio.wait([task])
+    async def send_last_events(self) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(0 if self.outage else self.farewell_s):
+                await self.finish()
 
-    async def _keep_delivering(self) -> None:
+    async def keep_delivering(self) -> None:
         while True:
             try:
                 async with asyncio.TaskGroup() as tasks:
@@ -85,6 +77,12 @@ def first_error(error: BaseException) -> BaseException:
 def pause_s(failures: int, first_s: float) -> float:
     """It grows slowly, so that many tries pass before a flaky receiver's order is broken."""
     return min(first_s * 1.25 ** min(failures - 1, 32), LONGEST_PAUSE_S)
+
+
+def is_verdict(status: int) -> bool:
+    """Whether an HTTP status rejects what was sent. A wrong login or route, or a busy server, is
+    no verdict on it."""
+    return 400 <= status < 500 and status not in (401, 403, 404, 405, 407, 408, 425, 429)
 
 
 def tls_context(
@@ -121,6 +119,8 @@ def why_unreachable(error: BaseException, ca_setting: str) -> str:
             return f"TLS failed ({cause.reason}). Check that this port speaks TLS."
         if isinstance(cause, ConnectionResetError):
             return "it hung up. Check whether this port speaks TLS."
+        if isinstance(cause, TimeoutError) and not cause.errno:
+            return "it gives no answer. Check the address, and that it is running."
         if isinstance(cause, OSError) and cause.errno:
             reason = os.strerror(cause.errno) if cause.errno > 0 else cause.strerror
             return f"cannot connect ({reason}). Check the address, and that it is running."

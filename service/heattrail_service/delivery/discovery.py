@@ -15,9 +15,9 @@ def _sensor(field: str, **options: str) -> tuple[str, Json]:
     return "sensor", {"value_template": f"{{{{ value_json.{field} }}}}", **options}
 
 
-def _flag(field: str, device_class: str) -> tuple[str, Json]:
+def _flag(field: str, **options: str) -> tuple[str, Json]:
     template = f"{{{{ 'ON' if value_json.{field} else 'OFF' }}}}"
-    return "binary_sensor", {"value_template": template, "device_class": device_class}
+    return "binary_sensor", {"value_template": template, **options}
 
 
 def _total(count: str) -> tuple[str, Json]:
@@ -27,29 +27,35 @@ def _total(count: str) -> tuple[str, Json]:
 _STREAM_ENTITIES = {
     "state": _sensor("state", entity_category="diagnostic"),
     "tracks": _sensor("tracks", state_class="measurement"),
-    "blind": _flag("blind", "problem"),
+    "blind": _flag("blind", device_class="problem"),
+    "armed": _flag("armed", icon="mdi:shield"),
+    "armed changes at": _sensor("armed_until", device_class="timestamp"),
+}
+_ARMING_ENTITIES = {
+    "armed": ("switch", _STREAM_ENTITIES["armed"][1]),
+    "disarm for an hour": ("button", {"payload_press": '{"armed":false,"armed_for_s":3600}'}),
 }
 _RULE_ENTITIES = {
     "line": {
         "right": _total("right"),
         "left": _total("left"),
-        "problem": _flag("problem", "problem"),
+        "problem": _flag("problem", device_class="problem"),
     },
     "zone": {
-        "occupied": _flag("occupancy", "occupancy"),
+        "occupied": _flag("occupancy", device_class="occupancy"),
         "occupancy": _sensor("occupancy", state_class="measurement"),
         "entered": _total("entered"),
-        "problem": _flag("problem", "problem"),
+        "problem": _flag("problem", device_class="problem"),
     },
     "temperature": {
-        "alarm": _flag("alarm_on", "heat"),
+        "alarm": _flag("alarm_on", device_class="heat"),
         "temperature": _sensor(
             "temp_c",
             device_class="temperature",
             state_class="measurement",
             unit_of_measurement="°C",
         ),
-        "problem": _flag("problem", "problem"),
+        "problem": _flag("problem", device_class="problem"),
     },
 }
 # Otherwise these would pass off an old reading as the present. The rest hold without a camera.
@@ -72,7 +78,8 @@ def identifier(*names: str, unseen: str = "") -> str:
 
 
 class Discovery:
-    def __init__(self, prefix: str, topics: Topics) -> None:
+    def __init__(self, prefix: str, topics: Topics, *, can_arm: bool) -> None:
+        self._stream_entities = _STREAM_ENTITIES | (_ARMING_ENTITIES if can_arm else {})
         self._prefix, self._topics = prefix, topics
         self._node_id = identifier("heattrail", topics.node)
         self.birth_topic = f"{prefix}/status"
@@ -81,7 +88,8 @@ class Discovery:
     def configs(self, stream: str, rules: Iterable[tuple[str, str]]) -> dict[str, str]:
         """Payloads by topic. `rules` are names and kinds."""
         configs = [
-            self._config(stream, None, key, *entity) for key, entity in _STREAM_ENTITIES.items()
+            self._config(stream, None, key, *entity)
+            for key, entity in self._stream_entities.items()
         ]
         for rule, kind in rules:
             entities = _RULE_ENTITIES[kind].items()
@@ -103,7 +111,12 @@ class Discovery:
         config = {
             "name": " ".join(name),
             "unique_id": identifier("heattrail", topics.node, stream, *name),
-            "state_topic": state_topic,
+            **({"state_topic": state_topic} if "value_template" in options else {}),
+            **(
+                {"command_topic": topics.arming(stream)}
+                if component in ("switch", "button")
+                else {}
+            ),
             **options,
             "availability": availability,
             "availability_mode": "all",

@@ -23,13 +23,16 @@ from heattrail_service.delivery.channel import (
     tls_context,
     why_unreachable,
 )
+from heattrail_service.delivery.commands import COMMAND_FORMS, read_command
 from heattrail_service.delivery.discovery import Discovery, identifier
 from heattrail_service.delivery.retained import WINDOW, RetainedState
 from heattrail_service.delivery.settings import DeliverySettings
-from heattrail_service.delivery.status import Statuses
+from heattrail_service.delivery.status import DeliveryContext
 from heattrail_service.delivery.topics import Topics
 from heattrail_service.events import Backlog, Hub
 from heattrail_service.formats.messages import Json, dumps
+
+log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 10  # the broker sends the last will after one and a half times this
 GREETING_S, ANSWER_S, GOODBYE_S = 5.0, 20.0, 0.2
@@ -61,14 +64,16 @@ class _Client(aiomqtt.Client):
 
 
 class Mqtt(Channel):
-    def __init__(self, settings: DeliverySettings, hub: Hub, statuses: Statuses) -> None:
+    def __init__(self, settings: DeliverySettings, hub: Hub, context: DeliveryContext) -> None:
         assert settings.mqtt is not None
-        self._settings, self._hub, self._statuses = settings, hub, statuses
+        self._settings, self._hub, self._context = settings, hub, context
         self._address = Address.parse(settings.mqtt.get_secret_value())
         files = (settings.mqtt_ca_file, settings.mqtt_cert_file, settings.mqtt_key_file)
         self._tls = tls_context(*files) if self._address.scheme == "mqtts" else None
         self._topics = Topics(hub.node)
-        self._discovery = Discovery(settings.mqtt_discovery_prefix, self._topics)
+        self._discovery = Discovery(
+            settings.mqtt_discovery_prefix, self._topics, can_arm=settings.mqtt_arming
+        )
         self._retained: RetainedState | None = None  # while online
         self._tracks: asyncio.Queue[tuple[str, str]] = asyncio.Queue(MAX_WAITING_TRACKS)
         self._tracks_due_s: dict[str, float] = {}
@@ -111,7 +116,7 @@ class Mqtt(Channel):
     async def _wait_for_streams(self) -> None:
         """To connect before they are added would remove their entities from Home Assistant."""
         deadline_s = time.monotonic() + STREAMS_DUE_S
-        while not list(self._statuses()) and time.monotonic() < deadline_s:
+        while not list(self._context.statuses()) and time.monotonic() < deadline_s:
             await asyncio.sleep(0.01)
 
     async def _session(self) -> bool:
@@ -158,9 +163,10 @@ class Mqtt(Channel):
     async def _serve(self, client: aiomqtt.Client) -> None:
         topics, retain = self._topics, partial(_publish, client, retain=True)
         discovery = self._discovery if self._settings.mqtt_discovery else None
-        retained = RetainedState(retain, self._hub, self._statuses, topics, discovery)
+        retained = RetainedState(retain, self._hub, self._context.statuses, topics, discovery)
         filters = [topics.status, *topics.state_filters, self._discovery.filter]
         filters += [discovery.birth_topic] if discovery else []
+        filters += [topics.arming("+")] if self._settings.mqtt_arming else []
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._listen(client, retained))
@@ -184,11 +190,27 @@ class Mqtt(Channel):
     async def _listen(self, client: aiomqtt.Client, retained: RetainedState) -> None:
         """Raises when the connection is lost."""
         async for message in client.messages:
-            if message.topic.value != self._topics.status:
+            stream = self._topics.stream_of(message.topic.value)
+            if message.topic.value == self._topics.arming(stream):
+                await self._obey(client, stream, message)
+            elif message.topic.value != self._topics.status:
                 retained.hear(message)
             elif message.payload == b"offline" and self._retained is not None:
                 # It was said by another service with this node name.
                 await _publish(client, [(self._topics.status, "online")], retain=True)
+
+    async def _obey(self, client: aiomqtt.Client, stream: str, message: aiomqtt.Message) -> None:
+        """Only a command that is given now: the session is clean, so the broker queues none."""
+        if not message.payload:
+            return
+        if message.retain:
+            log.warning("A retained MQTT command for %.64r may be old, and is ignored.", stream)
+        elif (command := read_command(message.payload)) is None:
+            log.warning("An MQTT command for %.64r is ignored. %s", stream, COMMAND_FORMS)
+        else:
+            self._context.arm(stream, command.armed, "set through MQTT", command.armed_for_s)
+        # It may have been retained, and a bridge between brokers would replay it as new.
+        await _publish(client, [(message.topic.value, "")], retain=True)
 
     async def _send_events(self, client: aiomqtt.Client) -> None:
         while True:

@@ -80,12 +80,14 @@ class RetainedState:
         """Another service on this host may have the same node name, and other streams."""
         topic = message.topic.value
         with contextlib.suppress(ValueError, LookupError, TypeError):
-            topic = str(json.loads(message.payload)["state_topic"])  # of an entity
+            entity = json.loads(message.payload)
+            topic = str(entity["state_topic" if "state_topic" in entity else "command_topic"])
         return self._topics.stream_of(topic) in self._own_streams
 
     def _payloads(self, stream: StreamStatus, delivery_problem: str | None) -> dict[str, str]:
         about = {"state": stream.state, "error": stream.error, "blind": stream.blind}
-        state = {**about, "tracks": stream.tracks, "problem": stream.problem}
+        arming = {"armed": stream.armed, "armed_until": stream.armed_until}
+        state = {**about, "tracks": stream.tracks, "problem": stream.problem, **arming}
         payloads = {self._topics.stream_state(stream.id): dumps(state)}
         for rule in stream.rules:
             # A webhook that is away makes no reading stale.

@@ -1,13 +1,14 @@
-"""The settings of MQTT and the webhook. No message here repeats a value: it may be a secret."""
+"""The settings of delivery. No message here repeats a value: it may be a secret."""
 
 from __future__ import annotations
 
 import difflib
+import re
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, Field, SecretStr, field_validator, model_validator
 
 from heattrail_drivers.live.address import Address
 
@@ -15,10 +16,21 @@ EVENT_TYPES = (
     *("line.crossed", "zone.entered", "zone.left", "zone.dwell"),
     *("temperature.alarm", "temperature.clear"),
     *("stream.state", "stream.blind", "stream.clear"),
+    *("stream.armed", "stream.disarmed", "stream.unwatched", "stream.watched"),
     *("track.started", "track.lost", "track.found", "track.ended"),
 )
 
 Secret = Annotated[SecretStr, Field(min_length=1, max_length=4096)]
+
+
+def _check_apprise_url(given: SecretStr) -> SecretStr:
+    from heattrail_service.delivery.apprise_url import AppriseUrl
+
+    url = given.get_secret_value().strip()
+    if re.search(r"[\s,;]\w+://", url):
+        raise ValueError('give each URL on its own, as in ["ntfy://…", "mailto://…"]')
+    AppriseUrl(url)
+    return SecretStr(url)
 
 
 class DeliverySettings(BaseModel):
@@ -34,12 +46,18 @@ class DeliverySettings(BaseModel):
     mqtt_discovery_prefix: Annotated[str, Field(pattern=r"^[\w-]+(/[\w-]+)*$", max_length=200)] = (
         "homeassistant"
     )
+    mqtt_arming: bool = False  # whoever can publish to the broker could then disarm the site
     webhook: Secret | None = None
     webhook_types: Annotated[list[str], Field(min_length=1, max_length=100)] = list(EVENT_TYPES)
+    webhook_alarms_only: bool = False
     webhook_secret: Secret | None = None
     webhook_token: Secret | None = None
     webhook_ca_file: Path | None = None
     webhook_timeout_s: Annotated[float, Field(gt=0, le=300)] = 10.0
+    notify: Annotated[
+        list[Annotated[Secret, AfterValidator(_check_apprise_url)]], Field(max_length=16)
+    ] = []
+    public_url: Annotated[str, Field(max_length=400)] | None = None  # of the console, for links
 
     @field_validator("mqtt")
     @classmethod
@@ -59,6 +77,13 @@ class DeliverySettings(BaseModel):
                 "give http://HOST[:PORT]/PATH or https://…, with any / ? or # in a login as %XX"
             )
         return url
+
+    @field_validator("public_url")
+    @classmethod
+    def _check_public_url(cls, url: str | None) -> str | None:
+        if url is not None and (not _is_web_address(url) or re.search(r"[@?#\s]", url)):
+            raise ValueError("give the console's address alone, as in https://HOST[:PORT][/PATH]")
+        return url and f"{url.rstrip('/')}/"
 
     @field_validator("webhook_types")
     @classmethod

@@ -29,5 +29,8 @@ class Topics:
     def stream_state(self, stream: str) -> str:
         return f"{self._root}/{stream}/state"
 
+    def arming(self, stream: str) -> str:
+        return f"{self._root}/{stream}/armed/set"
+
     def rule_state(self, stream: str, rule: str) -> str:
         return f"{self._root}/{stream}/rules/{level(rule)}"

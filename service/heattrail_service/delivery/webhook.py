@@ -21,12 +21,13 @@ from heattrail import InputError
 from heattrail_service.delivery.channel import (
     LONGEST_PAUSE_S,
     Channel,
+    is_verdict,
     pause_s,
     tls_context,
     why_unreachable,
 )
 from heattrail_service.delivery.settings import DeliverySettings
-from heattrail_service.events import Backlog, Hub, Report
+from heattrail_service.events import Backlog, EventKind, Hub, Report
 from heattrail_service.formats.messages import Json, dumps
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ class Webhook(Channel):
         self._settings, self._tls = settings, tls_context(settings.webhook_ca_file)
         # The path and the query are often the secret.
         title = f"Webhook {self._url.scheme}://{self._url.netloc.decode()}"
-        super().__init__(title, Backlog(hub, "webhook", settings.webhook_types))
+        super().__init__(title, Backlog(hub, "webhook", self._takes))
         self._taken_early_id = self._probed_id = 0
         self._taken_s = -math.inf  # when the receiver last took an event
         self._is_failing = False  # at the oldest event's last try
@@ -96,6 +97,10 @@ class Webhook(Channel):
                 if event["event_id"] != self._taken_early_id:
                     await self._send_oldest(client, event)
                 self.backlog.move_to(event["event_id"])
+
+    def _takes(self, kind: EventKind) -> bool:
+        is_wanted = kind.alarm or not self._settings.webhook_alarms_only
+        return is_wanted and kind.type in self._settings.webhook_types
 
     async def _send_oldest(self, client: httpx.AsyncClient, event: Json) -> None:
         """Until it is taken, set aside or purged."""
@@ -229,6 +234,4 @@ def _failure(reply: httpx.Response) -> Failure:
         asked = reply.headers.get("retry-after", "")
         wait_s = min(float(asked), LONGEST_PAUSE_S) if asked.isdecimal() else 0.0
         return Failure(FailureKind.BUSY, cause, wait_s)
-    # A wrong login or route is no verdict on the event.
-    is_verdict = 400 <= status < 500 and status not in (401, 403, 404, 405, 407)
-    return Failure(FailureKind.REJECTED if is_verdict else FailureKind.FAILED, cause)
+    return Failure(FailureKind.REJECTED if is_verdict(status) else FailureKind.FAILED, cause)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from heattrail_service.events.hub import Hub
-from heattrail_service.events.query import EventQuery
+from heattrail_service.events.query import EventKind, EventQuery
 from heattrail_service.events.report import Report
 from heattrail_service.formats.messages import Json
 
@@ -18,9 +18,10 @@ COUNTED_PER_S = 50_000  # a long backlog is counted less often than once a secon
 class Backlog:
     """Those after `cursor`, and the earlier ones that are `set_aside` to be tried again."""
 
-    def __init__(self, hub: Hub, channel: str, types: Collection[str] = ()) -> None:
-        """Without `types`, it takes all."""
-        self._hub, self._channel, self._types = hub, channel, tuple(types)
+    def __init__(
+        self, hub: Hub, channel: str, takes: Callable[[EventKind], bool] = lambda _: True
+    ) -> None:
+        self._hub, self._channel, self._takes = hub, channel, takes
         self._cursors = hub.store.saved("cursor", int)
         self._saved_aside = hub.store.saved("set_aside", list[int])
         self.set_aside = set(self._saved_aside.get(channel) or ())
@@ -45,7 +46,10 @@ class Backlog:
     def give_up(self, event_id: int) -> None:
         if event_id in self.set_aside:
             self.change_set_aside(remove=[event_id])
-            self._hub.store.log.losses.add(self._channel, "refused", 1)
+            self.count_refused()
+
+    def count_refused(self) -> None:
+        self._hub.store.log.losses.add(self._channel, "refused", 1)
 
     def report(self, *problems: str | None) -> Report:
         waiting = (self._waiting if self.cursor < self._hub.last_event_id else 0) + len(
@@ -67,14 +71,14 @@ class Backlog:
             if not self._is_caught_up:
                 self._page = deque(await self.page_after(self.cursor))
             if not self._page:
-                self.move_to(newest_id)  # any up to it were of other types
+                self.move_to(newest_id)  # any up to it were of other kinds
                 self._is_caught_up = newest_id == self._hub.last_event_id
                 await self.has_news.wait()
 
     async def page_after(self, event_id: int) -> list[Json]:
         while event_id < self._hub.last_event_id:
             page = await self._hub.events(EventQuery(after=event_id, limit=PAGE_EVENTS))
-            due = [event for event in page if self._takes(event["type"])]
+            due = [event for event in page if self._takes(EventKind.of(event))]
             if due or not page:
                 return due
             event_id = page[-1]["event_id"]
@@ -90,23 +94,20 @@ class Backlog:
 
     async def keep_counting(self) -> None:
         while True:
-            query = EventQuery(after=self.cursor, types=self._types)
-            self._waiting = (await self._hub.store.log.counts(query)).total()
-            await asyncio.sleep(max(1, self._waiting / COUNTED_PER_S))
-
-    def _takes(self, event_type: str) -> bool:
-        return not self._types or event_type in self._types
+            counts = await self._hub.store.log.counts(EventQuery(after=self.cursor))
+            self._waiting = sum(count for kind, count in counts.items() if self._takes(kind))
+            await asyncio.sleep(max(1, counts.total() / COUNTED_PER_S))
 
     def _hear(self, message: Json, _: str) -> None:
         if "event_id" in message:
             self.has_news.set()
             self._is_caught_up &= len(self._page) < PAGE_EVENTS
-            if self._is_caught_up and self._takes(message["type"]):
+            if self._is_caught_up and self._takes(EventKind.of(message)):
                 self._page.append(message)
 
-    def _count_purged(self, types: Mapping[int, str]) -> None:
-        due = [i for i, event_type in types.items() if i > self.cursor and self._takes(event_type)]
-        lost = len(due) + len(self.set_aside & types.keys())
+    def _count_purged(self, kinds: Mapping[int, EventKind]) -> None:
+        due = [i for i, kind in kinds.items() if i > self.cursor and self._takes(kind)]
+        lost = len(due) + len(self.set_aside & kinds.keys())
         self._hub.store.log.losses.add(self._channel, "purged", lost)
-        self.change_set_aside(remove=types)
-        self.move_to(max(types))
+        self.change_set_aside(remove=kinds)
+        self.move_to(max(kinds))

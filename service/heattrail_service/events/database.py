@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heattrail import InputError
-from heattrail_service.events.query import BLOCK_BITS, EventKind, time_ms
+from heattrail_service.events.query import BLOCK_BITS, EventKind, read_kinds, time_ms
 from heattrail_service.events.schema import EVENT_TABLES, MIGRATIONS, TALLY_MS
 from heattrail_service.formats.messages import Json, dumps
 
@@ -104,24 +104,25 @@ def used_bytes(database: sqlite3.Connection) -> int:
 
 def purge(
     database: sqlite3.Connection, before_age_clock_s: float, max_bytes: int
-) -> dict[int, str]:
-    """Deletes some of the oldest events, if any must go. Returns their types by ID."""
+) -> dict[int, EventKind]:
+    """Deletes some of the oldest events, if any must go. Returns their kinds by ID."""
     oldest = database.execute(
-        "SELECT events.id, type, age_clock_s < ?, length(json) "
-        f"FROM events LEFT JOIN kinds ON kinds.id = kind ORDER BY events.id LIMIT {PURGE_ROWS}",
-        (before_age_clock_s,),
+        "SELECT id, kind, age_clock_s < ?, length(json) FROM events ORDER BY id LIMIT ?",
+        (before_age_clock_s, PURGE_ROWS),
     )
     excess_bytes, purged = used_bytes(database) - max_bytes, {}
-    for event_id, event_type, is_old, size in oldest:
+    for event_id, key, is_old, size in oldest:
         if excess_bytes <= 0 and not is_old:
             break
-        excess_bytes, purged[event_id] = excess_bytes - (size or 0), event_type
+        excess_bytes, purged[event_id] = excess_bytes - (size or 0), key
     oldest.close()
-    if purged:
-        with database:
-            database.execute("DELETE FROM events WHERE id <= ?", (max(purged),))
-            database.execute("DELETE FROM blocks WHERE id < ?", (max(purged) >> BLOCK_BITS,))
-    return purged
+    if not purged:
+        return {}
+    with database:
+        database.execute("DELETE FROM events WHERE id <= ?", (max(purged),))
+        database.execute("DELETE FROM blocks WHERE id < ?", (max(purged) >> BLOCK_BITS,))
+    kinds, garbled = read_kinds(database), (EventKind("", "", "", "", False), 0)
+    return {event_id: kinds.get(key, garbled)[0] for event_id, key in purged.items()}
 
 
 def purge_other_rows(

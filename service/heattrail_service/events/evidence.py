@@ -16,7 +16,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from heattrail_service.formats.files import replacing
 from heattrail_service.protocol import EvidenceKind
@@ -32,6 +32,12 @@ SUFFIXES: dict[EvidenceKind, str] = {"snapshot": ".jpg", "clip": ".mp4"}
 PLAIN = ".plain"  # it sorts after them, so that a plain copy is the last of the two to be deleted
 
 Name = tuple[int, str]  # an event's ID, and a suffix
+
+
+def name_at(address: str) -> Name:
+    """Of an event's `snapshot` or `clip`."""
+    path = PurePosixPath(address)
+    return int(path.parent.name), path.suffix
 
 
 def plain_name(name: Name) -> Name:

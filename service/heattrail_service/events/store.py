@@ -17,6 +17,7 @@ from heattrail import InputError
 from heattrail_service.events import database as db
 from heattrail_service.events.event_log import EventLog
 from heattrail_service.events.evidence import Evidence
+from heattrail_service.events.query import EventKind
 from heattrail_service.events.repair import damaged_copy
 from heattrail_service.events.report import Report
 from heattrail_service.events.saved import Saved
@@ -40,7 +41,7 @@ class Store:
         self.log = EventLog(folder, folder_id, self.evidence, is_new=is_new)
         self.totals = self.log.totals
         self.event_bytes, self.room_bytes = 0, 2**62  # what the SQLite file takes, and may take
-        self.on_purge: list[Callable[[Mapping[int, str]], None]] = []  # given types by event ID
+        self.on_purge: list[Callable[[Mapping[int, EventKind]], None]] = []  # by event ID
         self._ids = Saved(self.log.notes, "", int)
         self._damaged_copy = damaged_copy(self.log.file.path)
         self._has_damaged_copy = self._damaged_copy.exists()

@@ -12,6 +12,7 @@ from heattrail_service.config import Settings, StreamSpec
 from heattrail_service.delivery import StreamStatus
 from heattrail_service.events import Hub
 from heattrail_service.formats.messages import Json
+from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.formats.site import check_schedules
 from heattrail_service.protocol import Conflict
 from heattrail_service.streams.saved import SavedStream, SavedStreams
@@ -61,12 +62,21 @@ class Streams:
                 tracks=len(publisher.tracks),
                 rules=stream.describe_rules(),
                 problem=stream.problem,
+                live=stream.is_live,
+                armed=stream.spec.armed,
+                armed_until=stream.arming.until,
             )
 
     def arm(self, name: str, armed: bool, reason: str, for_s: float | None = None) -> None:
         """For a caller that takes no answer, so a stream that is not there is ignored."""
         if name in self._streams:
             self._streams[name].arm(armed, reason, for_s)
+
+    def quiet_s(self, name: str, rule_name: str) -> float:
+        """The default, for a rule that has been deleted since its event."""
+        rules = self._streams[name].spec.rules if name in self._streams else []
+        default_s: float = RuleSpec.model_fields["quiet_s"].default
+        return next((rule.quiet_s for rule in rules if rule.name == rule_name), default_s)
 
     async def start(self) -> None:
         """One bad source leaves the others running; if all are bad there is nothing to serve."""

@@ -163,8 +163,9 @@ class EvidenceRecorder:
             encoder.forget_before(self._coded_s - BEFORE_S)
 
     def _draw(self, overlay: Overlay, job: _Job) -> tuple[Array, Array]:
-        marked = overlay.marked(job.frame, job.step.tracks, rules=job.step.rules)
-        return self._squared(marked), self._squared(overlay.plain(job.frame))
+        plain = overlay.plain(job.frame)
+        marked = overlay.marked(job.frame, job.step.tracks, rules=job.step.rules, plain=plain)
+        return self._squared(marked), self._squared(plain)
 
     def _squared(self, picture: Array) -> Array:
         """With square pixels, since browsers show a JPEG in no other way."""
