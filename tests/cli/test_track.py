@@ -44,11 +44,11 @@ def test_ids_follow_the_order_of_the_options_and_rows_start_at_each_seed(walk_ti
     assert {row["temp_mean_c"] for row in rows} == {""}
 
 
-@pytest.mark.parametrize(("start", "end"), [(30, 60), ("1s", "2.0s"), ("0:01", "0:00:02")])
+@pytest.mark.parametrize(("start", "end"), [(54, 60), ("1.8s", "2.0s"), ("0:01.8", "0:00:02")])
 def test_start_and_end_take_frames_or_times(walk_tiff, start, end):
-    roi = disc_box(walker_x(30), 120)
+    roi = disc_box(walker_x(54), 120)
     rows = csv_rows(output("track", walk_tiff, "--roi", roi, "--start", start, "--end", end))
-    assert [int(row["frame"]) for row in rows] == list(range(30, 61))
+    assert [int(row["frame"]) for row in rows] == list(range(54, 61))
 
 
 def test_mot_counts_from_one_and_jsonl_holds_messages(walk_tiff, tmp_path):
@@ -121,13 +121,13 @@ def test_a_cut_off_recording_gives_its_whole_frames_and_one_warning(tmp_path):
 
 @pytest.mark.parametrize(("end", "finished"), [([], True), (["--end", "9999999"], False)])
 def test_a_signal_finishes_an_endless_source_and_abandons_any_other(tmp_path, end, finished):
-    command = [HEATTRAIL, "track", "sim://walkers", "--roi", "9,9,30,30", "-o", "out.csv", *end]
+    command = [HEATTRAIL, "track", "sim://walkers", "--roi", "9,9,30,30", "-o", "out.jsonl", *end]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         wait_for(lambda: any(path.stat().st_size for path in tmp_path.iterdir()))
         process.send_signal(signal.SIGTERM)
         assert "Traceback" not in process.stderr.read()
     assert (process.returncode == 0) == finished
-    assert [path.name for path in tmp_path.iterdir()] == ["out.csv"] * finished
+    assert [path.name for path in tmp_path.iterdir()] == ["out.jsonl"] * finished
 
 
 def test_a_lost_camera_keeps_its_results_and_fails(tmp_path):

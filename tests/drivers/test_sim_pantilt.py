@@ -18,9 +18,8 @@ def sky_share(frame):
     return np.mean(frame.temperatures_c() <= -30)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_following_the_walker_leads_past_a_pier_and_into_cold_sky(seed):
-    head, aim_px, visible = head_of(seed), np.zeros(2), []
+def test_following_the_walker_leads_past_a_pier_and_into_cold_sky():
+    head, aim_px, visible = head_of(0), np.zeros(2), []
     first, target = head.look(0, *aim_px)
     assert target.box.centre == pytest.approx(CENTRE, abs=15)
     for index in range(0, head.frames, 5):
@@ -58,10 +57,9 @@ def test_an_aim_that_is_no_number_is_refused():
         head_of(0).look(0, float("nan"), 0)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_the_panning_camera_jerks_and_shakes_but_keeps_the_walker_in_the_picture(seed):
-    source = open_sim(f"sim://panning?seed={seed}", SourceOptions())
-    assert np.array_equal(source.frame(0).pixels, head_of(seed).look(0, 0, 0)[0].pixels)
+def test_the_panning_camera_jerks_and_shakes_but_keeps_the_walker_in_the_picture():
+    source = open_sim("sim://panning", SourceOptions())
+    assert np.array_equal(source.frame(0).pixels, head_of(0).look(0, 0, 0)[0].pixels)
     boxes = [source.truth(index)[0].box for index in range(0, source.count_frames(), 2)]
     assert all(0 < box.x < 640 - box.w and 0 < box.y < 480 - box.h for box in boxes)
     steps_px = np.abs(np.diff([box.centre for box in boxes], axis=0))

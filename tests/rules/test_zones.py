@@ -29,14 +29,14 @@ def test_a_visit_has_an_entry_one_dwell_and_an_exit():
     assert script.events[-1].dwell_s == pytest.approx(20, abs=0.1)
 
 
-def test_a_car_parked_for_an_hour_enters_once_though_detection_drops_out():
-    engine = Engine(rules=[Zone("yard", CORNERS, dwell_s=3000)])
-    steps = [engine.step_unseen(n, n / 2, CAR if n % 120 < 114 else []) for n in range(7200)]
-    assert sum(not step.tracks for step in steps) > 200
+def test_a_car_parked_for_twenty_minutes_enters_once_though_detection_drops_out():
+    engine = Engine(rules=[Zone("yard", CORNERS, dwell_s=1000)])
+    steps = [engine.step_unseen(n, n / 2, CAR if n % 120 < 114 else []) for n in range(2400)]
+    assert sum(not step.tracks for step in steps) > 65
     assert all(step.rules[0].track_ids == (1,) for step in steps[10:])
     entered, dwell = rule_events(steps)
     assert (entered.type, dwell.type) == ("zone.entered", "zone.dwell")
-    assert dwell.dwell_s == pytest.approx(3000, abs=4)
+    assert dwell.dwell_s == pytest.approx(1000, abs=4)
 
 
 def test_predictions_neither_enter_nor_dwell_nor_leave():

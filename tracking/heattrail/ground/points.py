@@ -21,8 +21,8 @@ from heattrail.ground.view import lens_matrix
 GroundPoints = tuple[tuple[float, float, float, float], ...]  # x_px, y_px, x_m, y_m
 
 MIN_POINTS, MAX_POINTS = 4, 64
-# As shares of the picture's diagonal. A pinhole gets more, since it cannot follow stretched pixels.
-MAX_MISS, MAX_PINHOLE_MISS = 0.02, 0.05
+# As shares of the picture's diagonal, which leave room for the distortion of a 90° lens.
+MAX_MISS, MAX_PINHOLE_MISS = 0.02, 0.03
 MIN_BREADTH = 0.01  # points whose spread across is a smaller share of that along lie on a line
 HFOV_RANGE_DEG = (2.0, 140.0)
 

@@ -19,12 +19,15 @@ from heattrail.ground.view import PERSON_M, GroundView, mast_matrix
 
 Sighting = tuple[int, float, Box, str | None]  # a track's ID, the time, its box and its label
 
-STRIDE_S = 1.0
-MIN_STRIDES, MAX_STRIDES = 15, 1000
+STRIDE_S = 2.0  # over less, the boxes' jitter would pass for speed
+MIN_STRIDES, MAX_STRIDES = 8, 1000
 UPRIGHT = (1.4, 6.0)  # a person's height over their width
+# Of its height. A walk away from the camera moves a box little, and a warm post not at all.
+MIN_SHIFT = 0.08
 MIN_GROWTH = 1.25  # from a far walker's box to a near one's
 HEIGHT_SPREAD = 0.08  # of people and their boxes; one that is further off counts for less
 MAX_HEIGHT_MISS = 0.15  # of the median walker
+PACE_SPREAD = 0.15
 ROLL_SPREAD_DEG = 3.0  # installers level their cameras
 FIELDS_DEG = np.geomspace(8, 120, 40)
 WALK_M_S = (0.4, 2.5)
@@ -43,8 +46,8 @@ def ground_from_walkers(
     strides = _strides(sightings, size)
     if len(strides) < MIN_STRIDES:
         raise InputError(
-            f"People were seen walking, from head to foot, for {len(strides)} s. The estimate "
-            f"needs {MIN_STRIDES} s or more."
+            f"People were seen walking, from head to foot, for {len(strides) * STRIDE_S:g} s. The "
+            f"estimate needs {MIN_STRIDES * STRIDE_S:g} s or more."
         )
     far_px, near_px = np.percentile(strides[:, 2], [5, 95])
     if near_px < MIN_GROWTH * far_px:
@@ -73,7 +76,7 @@ def ground_from_walkers(
 
 
 def _strides(sightings: Iterable[Sighting], size: Size) -> Array:
-    """Rows of a foot's x and y, the box's height, and the foot's x and y a second later."""
+    """Rows of a foot's x and y, the box's height, the foot's later x and y, and the time."""
     starts: dict[int, tuple[float, Box]] = {}
     rows = []
     for track_id, time_s, box, label in sightings:
@@ -86,10 +89,9 @@ def _strides(sightings: Iterable[Sighting], size: Size) -> Array:
             continue
         starts[track_id] = time_s, box
         x, y = first.centre[0], first.y + first.h
-        dx, dy = (box.centre[0] - x) / span_s, (box.y + box.h - y) / span_s
-        # A walk away from the camera moves the foot little, and a warm lamp post not at all.
-        if 0 < span_s < 2 * STRIDE_S and np.hypot(dx, dy) > 0.04 * first.h:
-            rows.append((x, y, first.h, x + dx, y + dy))
+        dx, dy = box.centre[0] - x, box.y + box.h - y
+        if 0 < span_s < 2 * STRIDE_S and np.hypot(dx, dy) > MIN_SHIFT * first.h:
+            rows.append((x, y, first.h, x + dx, y + dy, span_s))
     return np.array(rows[:: len(rows) // MAX_STRIDES + 1])
 
 
@@ -119,14 +121,15 @@ def _fit_heights(strides: Array, size: Size, hfov_deg: float) -> tuple[float, fl
 def _velocities_m_s(strides: Array, matrix: Array) -> Array:
     inverse = np.linalg.inv(matrix[:, [0, 1, 3]])
     start, end = (inverse[:, :2] @ strides[:, n : n + 2].T + inverse[:, 2:] for n in (0, 3))
-    return np.asarray(end[:2] / end[2] - start[:2] / start[2])
+    return np.asarray((end[:2] / end[2] - start[:2] / start[2]) / strides[:, 5])
 
 
 def _unevenness(velocities: Array) -> float:
     logs = np.log(np.hypot(*velocities))
-    return float(np.log1p(((logs - np.median(logs)) / 0.15) ** 2).mean())
+    return float(np.log1p(((logs - np.median(logs)) / PACE_SPREAD) ** 2).mean())
 
 
 def _is_one_way(velocities: Array) -> bool:
+    """Whether nearly all make about the same angle with the line of sight."""
     least, most = np.percentile(velocities[1] ** 2 / np.square(velocities).sum(axis=0), [15, 85])
     return bool(most - least < 0.4)

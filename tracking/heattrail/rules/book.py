@@ -102,8 +102,8 @@ class Rulebook:
         for watch in self._watches:
             if isinstance(watch, ZoneWatch):
                 for walker in () if shows_scene else self._walkers.values():
-                    if walker.seen_s != time_s:  # hidden by the cover, and not gone
-                        watch.suspend(walker)
+                    if walker.seen_s != time_s:
+                        watch.hide(walker)
                 watch.tick(time_s, shows_scene=shows_scene)
 
     def measure(self, frame: Frame, shutter: Shutter, *, shows_scene: bool) -> None:

@@ -65,6 +65,11 @@ class ZoneWatch(Watch):
         if abs(time_s - self._covered_s) >= FORGET_S:
             self.close("not seen again")
 
+    def hide(self, walker: Walker) -> None:
+        """A cover hides the track, which may well end before its target shows again."""
+        if (visit := self._visits.get(walker.track.id)) and visit.announced_id is not None:
+            self.suspend(walker)
+
     def suspend(self, walker: Walker) -> None:
         self.conclude(walker)
         visit = self._visits.pop(walker.track.id, None)
