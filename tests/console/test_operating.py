@@ -154,7 +154,7 @@ def test_the_timeline_filters_pages_back_and_exports_labels_as_text(page, servic
         page.get_by_role("link", name="Export CSV").click()
     (row,) = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
     assert row["label"] == f"'{LABEL}"
-    page.get_by_label("Until").fill("2001-01-01T00:00")
+    page.get_by_label("Period").select_option("Yesterday")
     expect(events).to_have_count(0)
     page.go_back()
     expect(events).to_have_count(1)

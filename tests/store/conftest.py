@@ -1,8 +1,5 @@
-import subprocess
-
 import pytest
 
-from support import needs
 from support.discs import write_flicker
 
 
@@ -30,15 +27,3 @@ def quick_rounds(monkeypatch):
     """For a store in the test's own process."""
     monkeypatch.setattr("heattrail_service.events.store.ROUND_S", 0.02)
     monkeypatch.setattr("heattrail_service.events.event_log.RETRY_S", 0.05)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    """The data folder, on 8 MiB."""
-    folder = tmp_path / "data"
-    folder.mkdir()
-    mount = [needs.program("mount"), "-t", "tmpfs", "-o", "size=8m", "tmpfs", folder]
-    if subprocess.run(mount, capture_output=True, check=False).returncode:
-        needs.missing("the right to mount a small disk (root)")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)

@@ -86,6 +86,8 @@ def test_a_crossing_has_its_snapshot_and_five_seconds_either_side(played):
 def test_an_alarm_stays_until_it_is_acknowledged(played):
     (alarm,) = played.call("GET", "/alarms")
     assert alarm["rule"] == "b"
+    assert played.events("alarm=true") == played.events("waiting=true&stream=walk") == [alarm]
+    assert played.events("alarm=false") == [e for e in played.events() if e != alarm]
     played.call("POST", "/alarms/acknowledge", {"up_to": alarm["event_id"] - 1})
     assert played.call("GET", "/alarms") == [alarm]
     played.call("POST", "/alarms/acknowledge", {"up_to": alarm["event_id"]})

@@ -1,4 +1,4 @@
-"""Format 2: the way there from the released folder, and the tables beside the events'."""
+"""Format 2: the migration of the released version's store, and the table of traffic."""
 
 import contextlib
 import json
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from heattrail_service.events import EventQuery, database, schema
-from support.hub import DAY_S, eventually, site
+from heattrail_service.events import EventQuery
+from support.hub import eventually, site
 
 pytestmark = pytest.mark.anyio
 
@@ -48,12 +48,6 @@ def dump(path):
         return *connection.execute("PRAGMA user_version").fetchone(), list(connection.iterdump())
 
 
-def ruin_page_with(path, text):
-    content = path.read_bytes()
-    start = content.index(text) // 4096 * 4096
-    path.write_bytes(content[:start] + b"\xff" * 4096 + content[start + 4096 :])
-
-
 def select(connection, sql):
     return [value for (value,) in connection.execute(sql)]
 
@@ -83,57 +77,23 @@ async def test_a_damaged_store_of_format_1_is_repaired_into_format_2(released):
     assert dump(path)[0] == 2
 
 
-@pytest.fixture
-def more_tables(monkeypatch):
-    tables = (
-        "CREATE TABLE work (id INTEGER PRIMARY KEY, text); CREATE TABLE trail (age_clock_s, text);"
-    )
-    monkeypatch.setattr(database, "MIGRATIONS", (*schema.MIGRATIONS, tables))
-
-
-async def add_rows(hub, count):
-    def insert(connection, age_clock_s):
-        texts = [f"row {n:04}" + "." * 400 for n in range(count)]
-        connection.executemany("INSERT INTO work VALUES (NULL, 'work ' || ?)", zip(texts))
-        connection.executemany(f"INSERT INTO trail VALUES ({age_clock_s}, ?)", zip(texts))
-
-    await hub.store.write(insert, hub.store.age_clock_s)
-
-
-async def row_counts(hub):
-    return await hub.store.read(
-        select, "SELECT count(*) FROM work UNION ALL SELECT count(*) FROM trail"
-    )
-
-
-async def test_other_tables_are_repaired_past_a_bad_page(tmp_path, more_tables):
-    async with site(tmp_path) as hub:
-        await add_rows(hub, 100)
-    ruin_page_with(tmp_path / "heattrail.db", b"work row 0050")
-    async with site(tmp_path) as hub:
-        work, trail = await row_counts(hub)
-        assert 90 <= work < 100 == trail
-        await eventually(lambda: "was damaged" in hub.problem_text())
-
-
-@pytest.mark.parametrize(("max_age_s", "max_bytes", "events"), [(0, 2**30, 0), (DAY_S, 2**21, 3)])
-async def test_rows_with_an_age_go_before_newer_events_and_others_stay(
-    tmp_path, more_tables, max_age_s, max_bytes, events
-):
-    async with site(tmp_path) as hub:
-        await add_rows(hub, 1500)
-        hub.emit(3)
-    async with site(tmp_path, max_age_s=max_age_s, max_bytes=max_bytes) as hub:
-        await eventually(lambda: hub.store.event_bytes)
-        assert await row_counts(hub) == [1500, 0] and len(await hub.event_ids()) == events
-
-
-async def test_a_write_that_raises_changes_nothing(tmp_path, more_tables):
-    def change(connection):
-        connection.execute("INSERT INTO work VALUES (NULL, 'half')")
-        raise KeyError
+async def test_traffic_is_written_whole_repaired_past_a_bad_page_and_purged(tmp_path):
+    def add(connection, hours):
+        rows = [(hour, hub.store.age_clock_s, b"hour %03d" % hour * 50) for hour in hours]
+        connection.executemany("INSERT INTO traffic VALUES ('yard', ?, ?, ?)", rows)
+        if len(hours) == 1:
+            raise KeyError
 
     async with site(tmp_path) as hub:
+        await hub.store.write(add, range(100))
         with pytest.raises(KeyError):
-            await hub.store.write(change)
-        assert await row_counts(hub) == [0, 0]
+            await hub.store.write(add, [100])
+    content = (path := tmp_path / "heattrail.db").read_bytes()
+    start = content.index(b"hour 050") // 4096 * 4096
+    path.write_bytes(content[:start] + b"\xff" * 4096 + content[start + 4096 :])
+    async with site(tmp_path) as hub:
+        hours = await hub.store.read(select, "SELECT hour FROM traffic ORDER BY hour")
+        assert (hours[0], hours[-1]) == (0, 99) and 88 <= len(hours) < 100
+    async with site(tmp_path, max_age_s=0) as hub:
+        await eventually(lambda: hub.store.event_bytes)
+        assert await hub.store.read(select, "SELECT hour FROM traffic") == []

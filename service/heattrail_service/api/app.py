@@ -13,6 +13,7 @@ from fastapi_offline import FastAPIOffline
 from heattrail import InputError
 from heattrail_service.access import Tokens, protect
 from heattrail_service.api import (
+    counts,
     events,
     files,
     messages,
@@ -26,7 +27,7 @@ from heattrail_service.api import streams as stream_routes
 from heattrail_service.api.bodies import Bodies
 from heattrail_service.api.metrics import Metrics
 from heattrail_service.api.models import Problem, Seed, StreamPatch
-from heattrail_service.events import NotSaved
+from heattrail_service.events import NotSaved, StoreUnreadable
 from heattrail_service.formats.messages import dumps
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.formats.validation import describe_problems
@@ -42,6 +43,7 @@ _STATUS = {
     Outdated: 412,
     InputError: 422,
     RequestValidationError: 422,
+    StoreUnreadable: 503,
     NotSaved: 507,
 }
 
@@ -68,7 +70,17 @@ def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
     protect(app, streams.settings, tokens)
     for kind in _STATUS:
         app.add_exception_handler(kind, _explain)
-    for routes in (stream_routes, pictures, rules, events, messages, files, notifications, session):
+    for routes in (
+        stream_routes,
+        pictures,
+        rules,
+        counts,
+        events,
+        messages,
+        files,
+        notifications,
+        session,
+    ):
         app.include_router(routes.router, prefix="/api/v1")
     app.include_router(operations.router)
     app.mount("/console", _ConsoleFiles(directory=_CONSOLE))

@@ -1,67 +1,80 @@
 """Routes for stored events, their evidence, counts and alarms."""
 
 from collections import Counter
-from collections.abc import AsyncIterator
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi import Path as InPath
 from fastapi.responses import FileResponse, StreamingResponse
+from pydantic import BaseModel, Field
 
+from heattrail import InputError
 from heattrail_service.api.context import AllStreams
 from heattrail_service.api.event_table import csv_pages
-from heattrail_service.api.models import Acknowledgement, Count
-from heattrail_service.events import StoreUnreadable
+from heattrail_service.api.periods import AskedPeriod
+from heattrail_service.events.acknowledged import IdRange
 from heattrail_service.events.evidence import name_at, plain_name
-from heattrail_service.events.query import LARGEST, EventQuery
+from heattrail_service.events.query import LARGEST, EventQuery, find_names
 from heattrail_service.formats.messages import Json, dumps
+from heattrail_service.formats.validation import Strict
 from heattrail_service.streams.registry import NotFound
 
-
-async def _explain_unreadable_store() -> AsyncIterator[None]:
-    try:
-        yield
-    except StoreUnreadable as error:
-        raise HTTPException(503, str(error)) from None
-
-
-router = APIRouter(tags=["events"], dependencies=[Depends(_explain_unreadable_store)])
+router = APIRouter(tags=["events"])
 
 MAX_PAGE, MAX_ALARMS = 1000, 100
 
 EventId = Annotated[int, InPath(ge=1, lt=LARGEST)]
+SeenId = Annotated[int, Field(ge=0)]
 
 
-def _ms(moment: datetime) -> int:
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+class Count(BaseModel):
+    stream: str
+    rule: str
+    type: str
+    direction: str | None
+    count: int
+
+
+class Acknowledgement(Strict):
+    event_ids: list[SeenId] = Field(default_factory=list, max_length=MAX_PAGE)
+    up_to: Annotated[SeenId | None, Field(description="All alarms up to this event ID.")] = None
 
 
 async def _query(
+    period: AskedPeriod,
     after: Annotated[int, Query(ge=0, le=LARGEST, description="An event ID.")] = 0,
     before: Annotated[int, Query(ge=0, le=LARGEST, description="An event ID.")] = LARGEST,
-    since: datetime | None = None,
-    until: datetime | None = None,
     stream: str = "",
     types: Annotated[list[str] | None, Query(alias="type", max_length=32)] = None,
     rule: str = "",
+    alarm: Annotated[bool | None, Query(description="Only alarms, or all but them.")] = None,
     order: Literal["asc", "desc"] = "asc",
 ) -> EventQuery:
     return EventQuery(
         after=after,
         before=before,
-        since_ms=_ms(since) if since else -LARGEST,
-        until_ms=_ms(until) if until else LARGEST,
+        since_ms=-LARGEST if period.since_ms is None else period.since_ms,
+        until_ms=LARGEST if period.until_ms is None else period.until_ms,
         stream=stream,
         types=tuple(name for text in types or () for name in text.split(",") if name),
         rule=rule,
+        alarm=alarm,
         newest_first=order == "desc",
     )
 
 
-Filters = Annotated[EventQuery, Depends(_query)]
+async def _listing(
+    query: Annotated[EventQuery, Depends(_query)],
+    waiting: Annotated[
+        bool, Query(description="Only alarms that nobody has acknowledged.")
+    ] = False,
+) -> EventQuery:
+    return replace(query, waiting_only=waiting)
+
+
+Filters = Annotated[EventQuery, Depends(_listing)]
 
 
 @router.get("/events", response_model=list[Json])
@@ -75,10 +88,19 @@ async def list_events(
 
 
 @router.get("/events.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
-async def export_events(streams: AllStreams, query: Filters) -> Response:
+async def export_events(request: Request, streams: AllStreams, query: Filters) -> Response:
     await streams.hub.flush()
     headers = {"Content-Disposition": 'attachment; filename="events.csv"'}
-    return StreamingResponse(csv_pages(streams.hub, query), media_type="text/csv", headers=headers)
+    base_url = streams.settings.public_url or str(request.base_url)
+    pages = csv_pages(streams.hub, query, base_url, streams.settings.site.zone)
+    return StreamingResponse(pages, media_type="text/csv", headers=headers)
+
+
+@router.get("/events/names")
+async def list_names(streams: AllStreams) -> dict[str, list[str]]:
+    """The rules of each stream that have stored events, deleted ones too."""
+    await streams.hub.flush()
+    return await streams.hub.store.log.read(find_names)
 
 
 @router.get("/events/{event_id}")
@@ -126,7 +148,9 @@ async def get_clip(event_id: EventId, streams: AllStreams, overlay: bool = True)
 
 
 @router.get("/counts")
-async def count_events(streams: AllStreams, query: Filters) -> list[Count]:
+async def count_events(
+    streams: AllStreams, query: Annotated[EventQuery, Depends(_query)]
+) -> list[Count]:
     """Of the rules' events that are still stored."""
     await streams.hub.flush()
     counts: Counter[tuple[str, str, str, str]] = Counter()
@@ -142,12 +166,21 @@ async def count_events(streams: AllStreams, query: Filters) -> list[Count]:
 @router.get("/alarms")
 async def list_alarms(streams: AllStreams) -> list[Json]:
     """The alarm events that nobody has acknowledged, newest first."""
-    after = streams.hub.store.acknowledged_id
-    query = EventQuery(after=after, alarms_only=True, newest_first=True, limit=MAX_ALARMS)
+    query = EventQuery(waiting_only=True, newest_first=True, limit=MAX_ALARMS)
     return await streams.hub.events(query)
+
+
+@router.get("/alarms/acknowledged")
+async def list_acknowledged(streams: AllStreams) -> list[IdRange]:
+    """Ranges of event IDs, with both ends. An alarm in none of them waits."""
+    return streams.hub.acknowledged.ranges
 
 
 @router.post("/alarms/acknowledge", status_code=204)
 async def acknowledge_alarms(body: Acknowledgement, streams: AllStreams) -> None:
-    streams.hub.store.acknowledge(min(body.up_to, streams.hub.last_event_id))
-    await streams.hub.save()
+    hub = streams.hub
+    if body.up_to is None and not body.event_ids:
+        raise InputError("Give event_ids, the alarms that were seen, or up_to.")
+    seen = [(number, number) for number in body.event_ids if number <= hub.last_event_id]
+    await hub.acknowledged.add([*seen, (0, min(body.up_to or 0, hub.last_event_id))])
+    await hub.save()

@@ -89,18 +89,6 @@ class StreamModel(StreamSpec):
     pid: int | None
 
 
-class Count(BaseModel):
-    stream: str
-    rule: str
-    type: str
-    direction: str | None
-    count: int
-
-
-class Acknowledgement(Strict):
-    up_to: Annotated[int, Field(ge=0, description="The newest alarm's event ID.")]
-
-
 class FileModel(BaseModel):
     path: str
     bytes: int | None

@@ -19,7 +19,7 @@ router = APIRouter(prefix="/streams/{stream_id}/rules", tags=["rules"])
 
 _STATE_FIELDS = (
     *("problem", "occupancy", "alarm_on", "temp_c", "saturated", "counts"),
-    *("in_schedule", "would_alarm", "revision"),
+    *("in_schedule", "would_alarm", "revision", "epoch"),
 )
 _EXAMPLE = {"kind": "line", "points": [[320, 480], [320, 0]]}
 
@@ -28,7 +28,7 @@ RuleName = Annotated[str, Path(pattern=NAME_PATTERN)]
 
 @router.get("")
 async def list_rules(stream: OneStream) -> list[Json]:
-    """Each with its `problem`, `occupancy`, `alarm_on`, `temp_c` and all-time `counts`."""
+    """Each with its `problem`, `occupancy`, `alarm_on`, `temp_c` and running `counts`."""
     return stream.describe_rules()
 
 

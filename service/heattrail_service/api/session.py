@@ -21,6 +21,7 @@ async def get_session(request: Request, streams: AllStreams) -> Json:
         "protected": request.app.state.tokens.are_needed(request),
         "read_only": request.state.role == "viewer",
         "node": streams.hub.node,
+        "timezone": streams.settings.site.zone_name,
     }
 
 

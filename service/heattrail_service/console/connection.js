@@ -29,7 +29,8 @@ async function poll() {
   try {
     if (state.link !== "online") state.session = await getJson("session");
     const streams = await getJson("streams");
-    state.alarms = await getJson("alarms");
+    const lists = ["alarms", "alarms/acknowledged"].map((path) => getJson(path));
+    [state.alarms, state.acknowledged] = await Promise.all(lists);
     const { problems } = await getJson("../../healthz");
     // No event tells of a rule's problem, but health lists each.
     if (`${problems}` !== `${state.problems}`) streams.forEach(({ id }) => wantRules(id));

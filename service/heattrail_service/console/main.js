@@ -1,5 +1,6 @@
 import { watchAlarms } from "./alarms.js";
 import { connect } from "./connection.js";
+import { countsView } from "./counts/view.js";
 import { byId, emptyState, h } from "./dom.js";
 import { showEvent } from "./events/dialog.js";
 import { eventsView } from "./events/view.js";
@@ -17,6 +18,7 @@ let shown = { key: null, life: new AbortController() };
 function chooseView(path) {
   if (state.link === "locked") return ["sign-in", signInView];
   if (path === "/events") return [path, eventsView];
+  if (path === "/counts") return [path, countsView];
   const id = path.match(/^\/streams\/(.+)$/)?.[1];
   if (id === undefined) return ["/", wallView];
   if (state.streams.has(id)) return [path, (signal) => streamView(id, signal)];
@@ -35,8 +37,9 @@ function render() {
     byId("view").replaceChildren(build(shown.life.signal));
     byId("view").querySelector("[autofocus]")?.focus();
   }
-  byId("to-events").ariaCurrent = key === "/events" ? "page" : null;
-  byId("to-wall").ariaCurrent = key === "/events" ? null : "page";
+  const links = [...document.querySelectorAll("header nav a")];
+  const current = links.find(({ hash }) => hash === `#${key}`) ?? links[0];
+  for (const link of links) link.ariaCurrent = link === current ? "page" : null;
   showEvent(state.link === "locked" ? undefined : event);
 }
 

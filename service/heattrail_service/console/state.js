@@ -7,6 +7,7 @@ export const state = {
   rules: new Map(), // by stream, with counts and occupancy
   latest: new Map(), // by stream: its newest `tracks` message, with `freshMs`
   alarms: [],
+  acknowledged: [], // ranges of event IDs
   problems: [],
 };
 

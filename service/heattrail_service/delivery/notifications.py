@@ -137,7 +137,7 @@ class Notifier(Channel):
         if not event.get("alarm") or time.time() - time_ms(event) / 1000 < LATE_S:
             return False
         stream, rule, after = event["stream"], event["rule"], event["event_id"]
-        later = EventQuery(after=after, stream=stream, rule=rule, alarms_only=True, limit=1)
+        later = EventQuery(after=after, stream=stream, rule=rule, alarm=True, limit=1)
         return bool(await self._hub.events(later))
 
     async def _snapshot(self, event: Json) -> Path | bytes | None:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import sqlite3
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from heattrail import InputError
 from heattrail_service.events.query import BLOCK_BITS, EventKind, read_kinds, time_ms
-from heattrail_service.events.schema import EVENT_TABLES, MIGRATIONS, TALLY_MS
+from heattrail_service.events.schema import MIGRATIONS, TALLY_MS
 from heattrail_service.formats.messages import Json, dumps
 
 WAL_PAGES = 128  # a short write-ahead log leaves a small disk to the events
@@ -85,15 +84,6 @@ def add_to_kind(database: sqlite3.Connection, kind: EventKind, events: int) -> i
     return int(key)
 
 
-def other_tables(database: sqlite3.Connection, having_column: str = "%") -> list[str]:
-    rows = database.execute(
-        "SELECT DISTINCT t.name FROM sqlite_master t, pragma_table_info(t.name) c "
-        "WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%' AND c.name LIKE ?",
-        (having_column,),
-    )
-    return [name for (name,) in rows if name not in EVENT_TABLES]
-
-
 def used_bytes(database: sqlite3.Connection) -> int:
     (size,) = database.execute(
         "SELECT (page_count - freelist_count) * page_size "
@@ -125,23 +115,9 @@ def purge(
     return {event_id: kinds.get(key, garbled)[0] for event_id, key in purged.items()}
 
 
-def purge_other_rows(
-    database: sqlite3.Connection, before_age_clock_s: float, max_bytes: int
-) -> int:
-    """Some that are too old or, for lack of room, older than every event. Returns their number."""
-    if used_bytes(database) > max_bytes:
-        oldest = database.execute("SELECT age_clock_s FROM events ORDER BY id LIMIT 1").fetchone()
-        before_age_clock_s = max(before_age_clock_s, oldest[0]) if oldest else math.inf
-    purged = 0
+def purge_traffic(database: sqlite3.Connection, before_age_clock_s: float) -> None:
     with database:
-        for table in other_tables(database, "age_clock_s"):
-            purged += database.execute(
-                f"DELETE FROM {table} WHERE rowid IN (SELECT key FROM (SELECT rowid AS key, "
-                f"age_clock_s FROM {table} ORDER BY rowid LIMIT {PURGE_ROWS}) "
-                "WHERE age_clock_s < ?)",
-                (before_age_clock_s,),
-            ).rowcount
-    return purged
+        database.execute("DELETE FROM traffic WHERE age_clock_s < ?", (before_age_clock_s,))
 
 
 def purge_tallies(database: sqlite3.Connection, max_bytes: int) -> None:

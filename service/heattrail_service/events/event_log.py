@@ -71,6 +71,9 @@ class EventLog:
     def waiting_events(self) -> int:
         return len(self._unstored)
 
+    def unstored(self, query: EventQuery) -> list[Json]:
+        return [{**event, "stored": False} for event in self._unstored if query.matches(event)]
+
     def add(self, event: Json) -> None:
         self.totals[EventKind.of(event)] += 1
         self._unstored.append(event)
@@ -105,7 +108,7 @@ class EventLog:
             )
 
     async def events(self, query: EventQuery) -> list[Json]:
-        unstored = [{**e, "stored": False} for e in self._unstored if query.matches(e)]
+        unstored = self.unstored(query)
         stored = await self._read(find_events, query) or []
         found = unstored[::-1] + stored if query.newest_first else stored + unstored
         return found[: query.limit]

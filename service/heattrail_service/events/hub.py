@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Protocol
 
+from heattrail_service.events.acknowledged import Acknowledged
+from heattrail_service.events.counts import RuleCounts
 from heattrail_service.events.outbox import GOING_AWAY, Outbox
 from heattrail_service.events.query import EventQuery
 from heattrail_service.events.report import Report
@@ -34,6 +36,7 @@ class Hub:
         self.last_event_id = self._log.last_id  # that was announced
         self._last_event_ids = store.saved("last_event_id", int)
         self._last_track_ids = store.saved("last_track_id", int)
+        self.acknowledged, self.rule_counts = Acknowledged(store), RuleCounts(store)
         self._envelopes = Envelopes(node)
         self._outboxes: set[Outbox] = set()
         self._states: dict[str, str] = {}  # each stream's newest `tracks`, for new clients
@@ -58,6 +61,8 @@ class Hub:
         return max(self._last_track_ids.get(stream) or 0, self._log.track_id_floor)
 
     def publish_event(self, stream: str, stamp: Json, body: Json) -> None:
+        if epoch := self.rule_counts.epoch(stream, body.get("rule", "")):
+            body = {**body, "rule_epoch": epoch}
         event = self._envelopes.wrap(stream, stamp, {**body, "event_id": self.next_event_id})
         self._log.add(event)
         self._last_event_ids.set(stream, event["event_id"])
@@ -82,8 +87,8 @@ class Hub:
         await self._log.save()
 
     async def events(self, query: EventQuery) -> list[Json]:
-        before = min(query.before, self.last_event_id + 1)
-        return await self._log.events(replace(query, before=before))
+        query = replace(query, before=min(query.before, self.last_event_id + 1))
+        return await (self.acknowledged.waiting if query.waiting_only else self._log.events)(query)
 
     def forget(self, stream: str) -> None:
         self._states.pop(stream, None)

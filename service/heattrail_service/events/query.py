@@ -64,7 +64,8 @@ class EventQuery:
     types: tuple[str, ...] = ()
     rule: str = ""
     rules_only: bool = False
-    alarms_only: bool = False
+    alarm: bool | None = None
+    waiting_only: bool = False  # alarms that nobody has acknowledged; only the hub knows them
     newest_first: bool = False
     limit: int = 1000
 
@@ -74,7 +75,7 @@ class EventQuery:
             and self.rule in ("", kind.rule)
             and (not self.types or kind.type in self.types)
             and (bool(kind.rule) or not self.rules_only)
-            and (kind.alarm or not self.alarms_only)
+            and self.alarm in (None, kind.alarm)
         )
 
     def matches(self, event: Json) -> bool:
@@ -92,6 +93,17 @@ def read_kinds(database: sqlite3.Connection) -> dict[int, tuple[EventKind, int]]
         key: (EventKind(stream, event_type, rule, direction, bool(alarm), *rest[:1]), total)
         for key, stream, event_type, rule, direction, alarm, total, *rest in rows
     }
+
+
+def find_names(database: sqlite3.Connection) -> dict[str, list[str]]:
+    """The streams that have stored events, each with its rules that have."""
+    names: dict[str, list[str]] = {}
+    for stream, rule in database.execute(
+        "SELECT DISTINCT stream, rule FROM kinds "
+        "WHERE EXISTS (SELECT 1 FROM events WHERE kind = kinds.id) ORDER BY stream, rule"
+    ):
+        names.setdefault(stream, []).extend([rule] if rule else [])
+    return names
 
 
 def find_events(database: sqlite3.Connection, query: EventQuery) -> list[Json]:

@@ -8,14 +8,14 @@ import shutil
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from heattrail_service.events import database as db
 from heattrail_service.events.query import LARGEST, Damaged, EventKind, parse_event, read_kinds
-from heattrail_service.formats.messages import dumps
+from heattrail_service.formats.messages import Json, dumps
 
 BATCH_ROWS = 512
 KEPT_FREE_BYTES = 2 * 2**20  # with less, the copy stops, and the oldest events are left behind
@@ -30,8 +30,7 @@ _GARBLED_EVENT = """
     THEN json_extract(json, '$.event_id') IS NOT id ELSE 1 END LIMIT 1
 """
 
-Rows = list[tuple[Any, ...]]  # each begins with its rowid
-ReadBelow = Callable[[int, int], Rows | None]  # given a rowid and a limit
+Row = tuple[Json, float]  # an event, and the age clock's time
 
 
 def is_damage(error: BaseException) -> bool:
@@ -91,18 +90,24 @@ def copy_readable(damaged: sqlite3.Connection, path: Path, contents: Contents) -
     """Into a draft, for `swap_in`. Returns how many events are missing from it."""
     _be_lenient(damaged)
     _delete(draft := _draft(path))
+    above_id, lost = contents.notes.get("last_event_id", 0) + 1, 0
     try:
         with contextlib.closing(db.connect(draft)) as copy:
             db.commit(copy, [], {key: dumps(value) for key, value in contents.notes.items()})
-            # The users' own work comes first, in case the disk has no room for everything.
-            aging = db.other_tables(copy, "age_clock_s")
-            for table in db.other_tables(copy):
-                if table not in aging:
-                    _copy_table(damaged, copy, table, path)
-            lost = _copy_events(damaged, copy, contents.notes, path)
+            follows_damage = False
+            for rows in _newest_first(damaged):
+                if rows and follows_damage:
+                    lost += _ids_between(rows[0][0]["event_id"], above_id)
+                if follows_damage := not rows:
+                    continue
+                db.commit(copy, rows, {})
+                above_id = rows[-1][0]["event_id"]
+                if follows_damage := shutil.disk_usage(path.parent).free < KEPT_FREE_BYTES:
+                    break
+            if follows_damage:
+                lost += _ids_between(contents.notes.get("purged_id", 0), above_id)
             _keep_counts(damaged, copy, contents.totals)
-            for table in aging:
-                _copy_table(damaged, copy, table, path)
+            _keep_traffic(damaged, copy, path)
     except BaseException:
         _delete(draft)
         raise
@@ -118,94 +123,51 @@ def swap_in(path: Path) -> None:
                 old.replace(new)
 
 
-def _copy_events(
-    damaged: sqlite3.Connection, copy: sqlite3.Connection, notes: Mapping[str, Any], path: Path
-) -> int:
-    """Returns how many are missing."""
-
-    def parse(event_id: int, text: str, age_clock_s: float) -> tuple[Any, ...]:
-        return event_id, parse_event(event_id, text), float(age_clock_s)
-
-    above_id, lost, follows_damage = notes.get("last_event_id", 0) + 1, 0, False
-    for rows in _newest_first(_reader(damaged, "json, age_clock_s FROM events", parse)):
-        if rows and follows_damage:
-            lost += _ids_between(rows[0][0], above_id)
-        if follows_damage := not rows:
-            continue
-        db.commit(copy, [row[1:] for row in rows], {})
-        above_id = rows[-1][0]
-        if follows_damage := _is_full(path):
-            break
-    return lost + (_ids_between(notes.get("purged_id", 0), above_id) if follows_damage else 0)
-
-
-def _copy_table(
-    damaged: sqlite3.Connection, copy: sqlite3.Connection, table: str, path: Path
-) -> None:
-    columns = [name for (name,) in copy.execute("SELECT name FROM pragma_table_info(?)", (table,))]
-    names = ", ".join(f"[{name}]" for name in columns)
-    insert = f"INSERT OR IGNORE INTO {table} (rowid, {names}) VALUES (?{', ?' * len(columns)})"
-    for rows in _newest_first(_reader(damaged, f"{names} FROM {table}", lambda *row: row)):
-        if _is_full(path):
-            return
-        with contextlib.suppress(sqlite3.IntegrityError), copy:  # a garbled value
-            copy.executemany(insert, rows)
-
-
-def _is_full(path: Path) -> bool:
-    return shutil.disk_usage(path.parent).free < KEPT_FREE_BYTES
-
-
-def _newest_first(read_below: ReadBelow) -> Iterator[Rows]:
+def _newest_first(damaged: sqlite3.Connection) -> Iterator[list[Row]]:
     """In batches, with an empty one for each stretch that cannot be read."""
     below_id, limit = LARGEST, BATCH_ROWS
-    while (rows := read_below(below_id, limit)) != []:
+    while (rows := _rows_below(damaged, below_id, limit)) != []:
         if rows is not None:
             yield rows
-            below_id, limit = rows[-1][0], min(2 * limit, BATCH_ROWS)
+            below_id, limit = rows[-1][0]["event_id"], min(2 * limit, BATCH_ROWS)
         elif limit > 1:
             limit //= 2
         else:
             yield []
-            below_id = _past_damage(read_below, below_id)
+            below_id = _past_damage(damaged, below_id)
 
 
-def _past_damage(read_below: ReadBelow, bad_id: int) -> int:
+def _past_damage(damaged: sqlite3.Connection, bad_id: int) -> int:
     """The next lower ID below which a row can be read: in growing strides, then by halving."""
     stride = 1
-    while (good_id := max(bad_id - stride, 0)) and read_below(good_id, 1) is None:
+    while (good_id := max(bad_id - stride, 0)) and _rows_below(damaged, good_id, 1) is None:
         bad_id, stride = good_id, stride * 2
     while bad_id - good_id > 1:
         middle_id = (good_id + bad_id) // 2
-        if read_below(middle_id, 1) is None:
+        if _rows_below(damaged, middle_id, 1) is None:
             bad_id = middle_id
         else:
             good_id = middle_id
     return good_id
 
 
-def _reader(
-    damaged: sqlite3.Connection, selection: str, parse: Callable[..., tuple[Any, ...]]
-) -> ReadBelow:
-    def read_below(below_id: int, limit: int) -> Rows | None:
-        """None if any of them cannot be read."""
-        if below_id <= 1:
-            return []
-        try:
-            found = damaged.execute(
-                f"SELECT rowid, {selection} WHERE rowid <= ? ORDER BY rowid DESC LIMIT ?",
-                (below_id - 1, limit),  # with `<`, SQLite would visit the page of `below_id`
-            ).fetchall()
-            rows = [parse(*row) for row in found]
-        except sqlite3.Error as error:
-            if not is_damage(error):
-                raise
-            return None
-        except (ValueError, TypeError, MemoryError):  # a garbled value, or length of one
-            return None
-        return rows if all(row[0] < below_id for row in rows) else None
-
-    return read_below
+def _rows_below(damaged: sqlite3.Connection, below_id: int, limit: int) -> list[Row] | None:
+    """None if any of them cannot be read."""
+    if below_id <= 1:
+        return []
+    try:
+        rows = damaged.execute(
+            "SELECT id, json, age_clock_s FROM events WHERE id <= ? ORDER BY id DESC LIMIT ?",
+            (below_id - 1, limit),  # with `<`, SQLite would visit the page of `below_id`
+        ).fetchall()
+        events = [(parse_event(event_id, text), float(age_s)) for event_id, text, age_s in rows]
+    except sqlite3.Error as error:
+        if not is_damage(error):
+            raise
+        return None
+    except (ValueError, TypeError, MemoryError):  # a garbled value, or length of one
+        return None
+    return events if all(row[0] < below_id for row in rows) else None
 
 
 def _ids_between(lower_id: int, upper_id: int) -> int:
@@ -236,6 +198,20 @@ def _keep_counts(
                     tallies,
                 )
         copy.execute("UPDATE kinds SET untallied_until_ms = ?", (round(time.time() * 1000),))
+
+
+def _keep_traffic(damaged: sqlite3.Connection, copy: sqlite3.Connection, path: Path) -> None:
+    """From both ends, as far as the damage."""
+    for order in ("DESC", "ASC"):
+        with copy, contextlib.suppress(*_UNREADABLE):
+            for row in damaged.execute(f"SELECT rowid, * FROM traffic ORDER BY rowid {order}"):
+                if shutil.disk_usage(path.parent).free < KEPT_FREE_BYTES:
+                    return
+                copy.execute(
+                    "INSERT OR IGNORE INTO traffic (rowid, stream, hour, age_clock_s, cells) "
+                    "VALUES (?, ?, ?, ?, ?)",
+                    row,
+                )
 
 
 def _be_lenient(damaged: sqlite3.Connection) -> None:

@@ -21,7 +21,8 @@ _FORMAT_1 = """
 
 # Tallies count the rules' events by the quarter of an hour, and outlive them. Some of a kind's
 # events may be in no tally, as those that format 1 purged: they came before `untallied_until_ms`.
-_COUNTS = f"""
+# Traffic is where tracks stood: see plans/traffic.py.
+_FORMAT_2 = f"""
     ALTER TABLE kinds RENAME TO old_kinds;
     CREATE TABLE kinds (
         id INTEGER PRIMARY KEY, stream TEXT NOT NULL, type TEXT NOT NULL, rule TEXT NOT NULL,
@@ -39,15 +40,11 @@ _COUNTS = f"""
     ) WITHOUT ROWID;
     INSERT INTO tallies SELECT kind, time_ms / {TALLY_MS}, count(*) FROM events
         WHERE kind IN (SELECT id FROM kinds WHERE rule != '') GROUP BY 1, 2;
-"""
-
-_TRACKS = """
+    CREATE TABLE traffic (
+        stream TEXT NOT NULL, hour INTEGER NOT NULL, age_clock_s REAL NOT NULL, cells BLOB NOT NULL,
+        UNIQUE (stream, hour)
+    );
 """
 
 # Entry n takes the format from version n to n + 1, all or nothing. A released one never changes.
-MIGRATIONS = (_FORMAT_1, _COUNTS + _TRACKS)
-
-# Any other table belongs to a user of `Store.write`, and has positive rowids, by which a repair
-# copies it. If it has a column `age_clock_s`, which rises with them, its rows go with the events of
-# their age.
-EVENT_TABLES = ("notes", "kinds", "events", "blocks", "tallies")
+MIGRATIONS = (_FORMAT_1, _FORMAT_2)

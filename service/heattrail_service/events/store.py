@@ -23,7 +23,7 @@ from heattrail_service.events.report import Report
 from heattrail_service.events.saved import Saved
 
 ROUND_S = 0.5
-TALLY_ROUNDS = 7200  # counting the tallies takes a while, and they grow slowly
+SUMMARY_ROUNDS = 7200  # going through tallies and traffic takes a while, and they grow slowly
 RESERVE_BYTES = 4 * 2**20  # some thousands of events
 
 T = TypeVar("T")
@@ -46,20 +46,11 @@ class Store:
         self._damaged_copy = damaged_copy(self.log.file.path)
         self._has_damaged_copy = self._damaged_copy.exists()
 
-    @property
-    def acknowledged_id(self) -> int:
-        """Of the newest alarm that an operator has seen."""
-        return self._ids.get("acknowledged_id") or 0
-
-    def acknowledge(self, event_id: int) -> None:
-        self._ids.set("acknowledged_id", max(event_id, self.acknowledged_id))
-
     def saved(self, table: str, kind: type[T]) -> Saved[T]:
         return Saved(self.log.notes, f"{table}/", kind)
 
     @property
     def age_clock_s(self) -> float:
-        """For the column of that name."""
         return self.log.age.now_s
 
     async def read(
@@ -94,9 +85,10 @@ class Store:
             try:
                 room_bytes = min(max_bytes, await asyncio.to_thread(self._look_at_disk, max_bytes))
                 self.room_bytes = room_bytes // 2
-                if number % TALLY_ROUNDS == 0:
+                if number % SUMMARY_ROUNDS == 0:
+                    await self.log.file.write(db.purge_traffic, self.age_clock_s - max_age_s)
                     await self.log.file.write(db.purge_tallies, self.room_bytes // 4)
-                await self._purge(max_age_s)
+                await self._purge(max_age_s, self.room_bytes)
             except (sqlite3.Error, OSError, ValueError) as error:
                 self.log.suspect(error)  # any other trouble shows at the next commit
             oldest_id = (self._ids.get("purged_id") or 0) + 1
@@ -107,15 +99,12 @@ class Store:
         await asyncio.to_thread(self._give_up_reserve)
         await self.log.close()
 
-    async def _purge(self, max_age_s: float) -> None:
-        file, limits = self.log.file, (self.age_clock_s - max_age_s, self.room_bytes)
-        while True:
-            if not await file.write(db.purge_other_rows, *limits):
-                if not (purged := await file.write(db.purge, *limits)):
-                    break
-                self._ids.set("purged_id", max(purged), urgent=False)
-                for listener in self.on_purge:
-                    listener(purged)
+    async def _purge(self, max_age_s: float, max_bytes: int) -> None:
+        file = self.log.file
+        while purged := await file.write(db.purge, self.log.age.now_s - max_age_s, max_bytes):
+            self._ids.set("purged_id", max(purged), urgent=False)
+            for listener in self.on_purge:
+                listener(purged)
             await file.write(db.shrink)
         self.event_bytes = await file.write(db.used_bytes)
 

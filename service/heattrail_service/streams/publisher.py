@@ -12,7 +12,7 @@ from heattrail import Engine
 from heattrail.schedule import Site
 from heattrail_drivers import SourceInfo
 from heattrail_service.config import StreamSpec
-from heattrail_service.events import EventKind, Hub
+from heattrail_service.events import Hub
 from heattrail_service.events.evidence import SUFFIXES
 from heattrail_service.formats.messages import (
     EventJson,
@@ -31,11 +31,6 @@ log = logging.getLogger(__name__)
 
 STALE_EVERY_S = 1.0
 SAVE_EVERY_S = 2.0  # a checkpoint that comes without an event; each save is a write to the disk
-COUNTED = {
-    "line": {"right": "line.crossed", "left": "line.crossed"},
-    "zone": {"entered": "zone.entered", "left": "zone.left", "dwell": "zone.dwell"},
-    "temperature": {"alarm": "temperature.alarm", "clear": "temperature.clear"},
-}
 
 ALARM_TYPES = {"line": "line.crossed", "zone": "zone.dwell", "temperature": "temperature.alarm"}
 
@@ -124,17 +119,6 @@ class StreamPublisher:
         is_due = time.monotonic() - self._published_s >= STALE_EVERY_S
         if self._is_announced and (awaited or is_due):
             self._publish_tracks(stale=True)
-
-    def counts(self, rule: RuleSpec) -> dict[str, int]:
-        """Of its events, over all runs."""
-        totals, is_line = self._hub.store.totals, rule.kind == "line"
-        return {
-            word: sum(
-                totals[EventKind(self._id, kind, rule.name, word if is_line else "", alarm)]
-                for alarm in (False, True)
-            )
-            for word, kind in COUNTED[rule.kind].items()
-        }
 
     def alarm_state(self, rule: RuleSpec, *, armed: bool) -> dict[str, bool | None]:
         """For an event in the next frame."""

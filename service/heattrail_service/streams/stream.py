@@ -64,6 +64,9 @@ class Stream:
         self._rule_reports: dict[str, protocol.RuleReport] = {}
         self._inputs = RuleInputs()
         self._fit_problems: dict[str, str | None] = {}
+        if is_new:
+            hub.rule_counts.follow(spec.id, [])  # an earlier stream may have had its name
+        hub.rule_counts.follow(spec.id, self.spec.rules)
         self.tick(0, [])
 
     @property
@@ -120,7 +123,8 @@ class Stream:
                 "saturated": report.saturated and not problems[rule.name],
                 **self.publisher.alarm_state(rule, armed=self.spec.armed),
                 "revision": revisions.rule_revision(rule),
-                "counts": self.publisher.counts(rule),
+                "epoch": self._hub.rule_counts.epoch(self.spec.id, rule.name),
+                "counts": self._hub.rule_counts.running(self.spec.id, rule)[0],
             }
             described.append(rule.model_dump(mode="json") | state)
         return described
@@ -216,6 +220,8 @@ class Stream:
             await self._worker.stop(reason)
         self.publisher.worker_gone(reason)
         self.publisher.conclude(self.spec, reason, clears_alarms=for_good)
+        if for_good:
+            self._hub.rule_counts.follow(self.spec.id, [])
         self.recording.save()
         self._publish_status()
         await self._hub.flush()
@@ -361,6 +367,8 @@ class Stream:
         await self._tell(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
         if self.life.is_over:
             self.publisher.conclude(self.spec, "the rule changed", clears_alarms=False)
+        if not self.life.is_stopping:
+            self._hub.rule_counts.follow(self.spec.id, rules)
 
     async def _set_source(self, changes: Json) -> None:
         before, spec = self.spec, self.spec.changed(changes)

@@ -1,6 +1,7 @@
 import { getJson, query } from "../api.js";
 import { paced } from "../pace.js";
 import { on, state } from "../state.js";
+import { isWaiting } from "./acknowledging.js";
 
 const REST_MS = 300;
 
@@ -22,15 +23,16 @@ export class Feed {
     const types = filter.type?.split(",");
     on(
       "event",
-      ({ type, stream }) => {
-        if ((types?.includes(type) ?? true) && (filter.stream || stream) === stream)
-          this.#want("newer");
+      ({ type, stream, alarm }) => {
+        const isOfKind = filter.alarm || filter.waiting ? alarm : (types?.includes(type) ?? true);
+        if (isOfKind && (filter.stream || stream) === stream) this.#want("newer");
       },
       signal,
     );
     on("connected", () => this.#want("newer"), signal);
     on("restarted", () => this.rewind(), signal); // it may have another store
     on("state", () => state.link === "online" && this.#wanted.size && this.#sync(), signal);
+    if (filter.waiting) on("state", () => this.events.every(isWaiting) || this.rewind(), signal);
     this.#sync();
   }
 

@@ -1,15 +1,15 @@
 import { button, h, keyedList, setText } from "../dom.js";
-import { clockTime } from "../format.js";
 import { icon } from "../icons.js";
 import { hashFor, hashWithEvent } from "../route.js";
+import { on } from "../state.js";
+import { plain } from "../wording.js";
+import { isWaiting } from "./acknowledging.js";
 import { Feed } from "./feed.js";
 import { forget, thumbnail } from "./thumbnails.js";
-import { headline, isTrouble, TYPES } from "./wording.js";
+import { siteTime } from "./times.js";
+import { headline, isTrouble, NOTABLE } from "./wording.js";
 
 const RECENT = 15;
-
-/** Rule events and outages. */
-export const NOTABLE = TYPES.filter((type) => !type.startsWith("track.")).join(",");
 
 /** A live list. It can be paged back if `most` events are more than a `page`. */
 export function timeline({ filter, page, most, emptyText, signal }) {
@@ -30,6 +30,7 @@ export function timeline({ filter, page, most, emptyText, signal }) {
     setText(status, feed.problem || (feed.events.length ? "" : emptyText));
   }
   const feed = new Feed({ filter, page, most, onChange, signal });
+  on("state", () => show(feed.events), signal);
   signal.addEventListener("abort", () => show([]));
   return h("div.stack", {}, newer, status, list, older);
 }
@@ -47,24 +48,29 @@ export function recentEvents(stream, signal) {
 
 function row(event) {
   const image = event.snapshot ? thumbnail(event.snapshot) : null;
-  const time = h("time", { dateTime: event.timestamp });
-  const family = event.type.split(".")[0];
+  const [words, time, mark] = [h("b"), h("time", { dateTime: event.timestamp }), h("span.badge")];
   const link = h(
     "a.event",
     { href: hashWithEvent(event.event_id) },
-    h("span.thumb", {}, icon(family), image),
+    h("span.thumb", {}, icon(event.type.split(".")[0]), image),
     h(
       "span.words",
       {},
-      h("b", {}, headline(event)),
+      words,
       h("span.quiet", {}, `${event.stream} · `, time, event.stored === false && " · not stored"),
-      event.error ? h("span.quiet.cause", {}, event.error) : null,
+      event.error ? h("span.quiet.cause", {}, plain(event.error)) : null,
+      event.alarm ? mark : null,
     ),
   );
   link.dataset.tone = event.alarm ? "bad" : isTrouble(event) ? "warn" : "idle";
-  return {
-    element: h("li", {}, link),
-    update: () => setText(time, clockTime(event.timestamp)), // it gains its date after midnight
-    remove: () => image && forget(image),
-  };
+  function update() {
+    setText(words, headline(event));
+    setText(time, siteTime(event.timestamp)); // it gains its date after midnight
+    const waits = isWaiting(event);
+    setText(mark, waits ? "Alarm, not acknowledged" : "Alarm, acknowledged");
+    mark.dataset.tone = waits ? "bad" : "idle";
+    if (waits) link.dataset.waiting = event.event_id;
+    else delete link.dataset.waiting;
+  }
+  return { element: h("li", {}, link), update, remove: () => image && forget(image) };
 }
