@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -13,12 +12,15 @@ from heattrail.arrays import Array
 from heattrail.frame import Frame
 from heattrail.geometry import Box
 
-THUMBNAIL_PIXELS = 8000
+THUMBNAIL_PIXELS = 6000
 GRID_COLUMNS, GRID_ROWS = 6, 4
 FLOW_WINDOW_PX = 9
 # The camera has moved only if this many places, and this share of all that can be followed,
 # moved alike. A lone target on a blank ground moves one or two.
 MIN_AGREEING, MIN_AGREEING_SHARE = 7, 0.4
+LEAST_SHIFT = 0.06  # of a thumbnail's pixel; less is noise, which would add up to a false pan
+# Once the camera has stood for this long, the whole picture is read only now and then.
+SETTLED_S, REST_S = 0.3, 0.15
 MEAN_DETAIL = 20  # grey steps
 STILL_CHANGE = 3  # a mean change of detail below this is a still camera, and needs no optical flow
 _FLOW_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.03)
@@ -38,30 +40,40 @@ class SceneWatcher:
         across, down = np.linspace(0.1, 0.9, GRID_COLUMNS), np.linspace(0.12, 0.88, GRID_ROWS)
         self._grid = [(x * frame.width, y * frame.height) for y in down for x in across]
         self._levels, self._detail = _planes(self._shrunk(frame))
+        self._still_s = self._rested_s = 0.0
 
-    def step(self, frame: Frame, movers: Iterable[Box]) -> SceneChange:
-        """`movers` are left out of the search for the camera's motion."""
+    def step(self, frame: Frame, dt_s: float, mover: Box, *, is_urgent: bool) -> SceneChange:
+        """The `mover` is left out of the search for the camera's motion."""
+        self._still_s += dt_s
+        self._rested_s += dt_s
+        if self._still_s > SETTLED_S and self._rested_s < REST_S and not is_urgent:
+            return SceneChange()
         levels, detail = _planes(self._shrunk(frame))
-        shift = self._camera_shift(detail, movers)
+        shift = self._camera_shift(detail, mover)
         step = self._level_step(levels, shift) if frame.is_raw else 0.0
         self._levels, self._detail = levels, detail
-        dx, dy = shift * self._px_per_step
+        # The target has already been followed through the frames that were skipped.
+        dx, dy = shift * self._px_per_step * (dt_s / self._rested_s)
+        self._rested_s = 0.0
+        if dx or dy:
+            self._still_s = 0.0
         return SceneChange((float(dx), float(dy)), step)
 
     def _shrunk(self, frame: Frame) -> Frame:
         width, height = self._size
         small = cv2.resize(frame.pixels, (2 * width, 2 * height))
+        if frame.is_color:
+            small = cv2.cvtColor(small, cv2.COLOR_BGR2GRAY)
         small = cv2.resize(small, self._size, interpolation=cv2.INTER_AREA)
         return Frame(small, calibration=frame.calibration)
 
-    def _camera_shift(self, detail: Array, movers: Iterable[Box]) -> Array:
+    def _camera_shift(self, detail: Array, mover: Box) -> Array:
         still = np.zeros(2)
         if cv2.norm(detail, self._detail, cv2.NORM_L1) < STILL_CHANGE * detail.size:
             return still
-        places, reach_px = self._grid, FLOW_WINDOW_PX / 2 * float(self._px_per_step[0])
-        for mover in movers:
-            left, top, w, h = mover.grown(reach_px, reach_px)
-            places = [(x, y) for x, y in places if not (0 < x - left < w and 0 < y - top < h)]
+        reach_px = FLOW_WINDOW_PX / 2 * float(self._px_per_step[0])
+        left, top, w, h = mover.grown(reach_px, reach_px)
+        places = [(x, y) for x, y in self._grid if not (0 < x - left < w and 0 < y - top < h)]
         if len(places) < MIN_AGREEING:
             return still
         starts = (places / self._px_per_step).astype(np.float32)
@@ -76,7 +88,7 @@ class SceneWatcher:
         agreeing = flows[abs(flows - middle).max(axis=1) < 0.2 + 0.1 * abs(middle).max()]
         if len(agreeing) < max(MIN_AGREEING, MIN_AGREEING_SHARE * len(flows)):
             return still
-        return np.asarray(agreeing.mean(axis=0))
+        return np.asarray(agreeing.mean(axis=0)) if abs(middle).max() >= LEAST_SHIFT else still
 
     def _level_step(self, levels: Array, shift: Array) -> float:
         """From the change of each place, since the frame's median moves when sky comes in."""

@@ -68,7 +68,8 @@ class FusedTracker:
         if self._shutter.is_repeat and not self._misses:
             return self._hold(dt_s)
         dt_s, self._frozen_s = dt_s + self._frozen_s, 0.0
-        self._allow_for(self._scene.step(frame, [self._course.last]), dt_s)
+        is_urgent = self._shutter.is_correcting or self._misses == 1
+        self._allow_for(self._scene.step(frame, dt_s, self._course.last, is_urgent=is_urgent), dt_s)
 
         is_overdue = self._misses > 0 or dt_s > GAP_S
         expected = self._course.predicted if is_overdue else self._course.onward(dt_s)
