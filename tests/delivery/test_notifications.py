@@ -148,7 +148,8 @@ async def test_a_refused_picture_is_left_out_and_a_refused_message_holds_up_no_o
             await settled(hub)
             assert ids(receiver) == [good]
             assert hub.problem_text() == "notify-1: 1 event was refused for good, and left out."
-            assert "refuses their pictures" in await hub.channels[0].test(JPEG)
+            for picture in (JPEG, tmp_path / "evicted.jpg"):
+                assert "refuses their pictures" in await hub.channels[0].test(picture)
 
 
 async def test_a_busy_server_costs_no_message_its_picture(tmp_path):
@@ -162,7 +163,7 @@ async def test_a_busy_server_costs_no_message_its_picture(tmp_path):
 
 async def test_one_bad_recipient_of_a_url_neither_repeats_nor_stops_the_others(tmp_path):
     with Receiver(lambda message: 403 if message["topic"] == "bad" else 200) as receiver:
-        both = f"ntfy://127.0.0.1:{receiver.port}/good/bad?mode=private"
+        both = f"ntfy://127.0.0.1:{receiver.port}/good/bad?mode=private&retry=1"
         async with site(tmp_path, notify=[both]) as hub:
             expected = [alarm(hub, snapshot=None), alarm(hub, snapshot=None)]
             await settled(hub)

@@ -45,6 +45,9 @@ class Failure:
     is_refusal: bool = False  # the same message will fare no better
 
 
+UNEXPLAINED = Failure("it does not take the message. Check the URL.")
+
+
 class AppriseUrl:
     def __init__(self, url: str) -> None:
         """Raises ValueError. It connects to nothing."""
@@ -63,6 +66,7 @@ class AppriseUrl:
             )
         if plugin.socket_read_timeout == apprise.URLBase.socket_read_timeout:
             plugin.socket_read_timeout = ANSWER_S
+        plugin.retry = 0  # its own tries would forget which recipients have a message
         self.service = str(plugin.service_name)
         self._apprise = apprise.Apprise(plugin, asset)
 
@@ -89,8 +93,7 @@ class AppriseUrl:
             # Apprise logs while it handles an error, and shows the error in no other way.
             log_callback=lambda entry, _: causes.append(_explain(entry.message, sys.exception())),
         )
-        unexplained = Failure("it does not take the message. Check the URL.")
-        return None if is_sent else next(filter(None, causes), unexplained)
+        return None if is_sent else next(filter(None, causes), UNEXPLAINED)
 
 
 def _attachment(picture: Path | bytes | None) -> apprise.AttachBase | None:
@@ -106,8 +109,6 @@ def _explain(logged: str, error: BaseException | None) -> Failure | None:
         return Failure(f"it answers {status[1]}.", is_verdict(int(status[1])))
     if code := getattr(error, "smtp_code", None):
         return Failure(f"it answers {code}.", is_refusal=code in (552, 554))
-    if isinstance(error, FileNotFoundError):
-        return Failure("the snapshot cannot be read.", is_refusal=True)
-    if isinstance(error, OSError):
+    if isinstance(error, OSError) and not isinstance(error, FileNotFoundError):
         return Failure(why_unreachable(error, "REQUESTS_CA_BUNDLE"))
     return None

@@ -17,7 +17,7 @@ from datetime import datetime
 from pathlib import Path
 
 from heattrail_service.delivery import wording
-from heattrail_service.delivery.apprise_url import AppriseUrl, Failure, Message
+from heattrail_service.delivery.apprise_url import UNEXPLAINED, AppriseUrl, Failure, Message
 from heattrail_service.delivery.channel import Channel, pause_s
 from heattrail_service.delivery.status import DeliveryContext
 from heattrail_service.events import Backlog, EventKind, EventQuery, Hub
@@ -125,10 +125,10 @@ class Notifier(Channel):
         return False
 
     async def _try(self, message: Message) -> Failure | None:
-        """Without the picture if that is refused, as by an ntfy server that stores no files."""
+        """Without the picture if that may be at fault, as with an ntfy that stores no files."""
         async with self._sending:
             failure = await self._url.send(message)
-            if failure and failure.is_refusal and message.picture:
+            if message.picture and failure and (failure.is_refusal or failure is UNEXPLAINED):
                 message.picture = None
                 failure = await self._url.send(message)
             return failure
