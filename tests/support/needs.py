@@ -16,6 +16,11 @@ def missing(what):
     pytest.skip(f"needs {what}")
 
 
+def chromium():
+    """The headless shell costs a third of what the whole browser does."""
+    return program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
+
 def data(relative):
     path = DATA / relative
     if not path.exists():

@@ -13,7 +13,7 @@ import zlib
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import imagecodecs
@@ -261,7 +261,8 @@ class Pages:
 
 def _checksum(description: bytes, pixels: memoryview) -> bytes:
     """The same CRC-32 as zlib's, at a fifth of its cost."""
-    return word(imagecodecs.deflate_crc32(pixels.cast("B"), zlib.crc32(description)))
+    data = cast(bytes, pixels.cast("B"))  # it takes any buffer
+    return word(imagecodecs.deflate_crc32(data, zlib.crc32(description)))
 
 
 def _shorts(number: int, count: int = 1) -> tuple[int, bytes]:
