@@ -126,6 +126,7 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings, SiteSettings):
     lost_timeout_s: Annotated[float, Field(gt=0)] = 30.0
     retention_days: Annotated[float, Field(gt=0)] = 90.0
     retention_mb: Annotated[float, Field(ge=1)] = 4096.0
+    max_tracks_mb: Annotated[float, Field(gt=0)] = 512.0
     streams: list[StreamSpec] = []
     _command_line_ids: list[str] = PrivateAttr(default_factory=list)
 
@@ -140,6 +141,10 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings, SiteSettings):
     @property
     def models_folder(self) -> Path:
         return (self.data_dir / "models").expanduser()
+
+    @property
+    def tracks_folder(self) -> Path:
+        return (self.data_dir / "tracks").expanduser().absolute()
 
     @property
     def media_problem(self) -> str | None:

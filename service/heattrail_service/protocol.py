@@ -100,6 +100,12 @@ class TemperaturesSeen(Message, frozen=True):
     range_c: tuple[float, float]
 
 
+class Keeping(Message, frozen=True):
+    """The worker writes its tracks to their file, unless there is a problem."""
+
+    problem: str | None
+
+
 class RuleReport(Message, frozen=True):
     occupancy: int = 0
     temp_c: float | None = None
@@ -112,6 +118,7 @@ class StepReport(Message, frozen=True):
 
     stamp: Stamp | None  # None until this worker has had a frame
     position: int | None
+    position_s: float | None
     in_ffc: bool
     tracks: list[TrackJson] | None  # None if subscribers need not hear them again
     events: list[EventJson]
@@ -167,7 +174,17 @@ class Refusal(Message, frozen=True):
 
 
 Evidence = Snapshot | ClipPart
-Report = Status | Opened | Length | TemperaturesSeen | StepReport | Picture | Evidence | Recorded
+Report = (
+    Status
+    | Opened
+    | Length
+    | Keeping
+    | TemperaturesSeen
+    | StepReport
+    | Picture
+    | Evidence
+    | Recorded
+)
 FromWorker = Report | Heartbeat | Reply | Refusal
 
 
@@ -191,6 +208,8 @@ class WorkerConfig(Message, frozen=True, kw_only=True):
     speed: float
     lost_timeout_s: float
     json_logs: bool
+    max_tracks_mb: float
+    tracks_file: str = ""  # a recording's tracks are kept only with one
     refuses_unfit_rules: bool = False  # a stream that is being added does
     views: list[View] = []
     recording: RecordingProgress | None = None
@@ -218,10 +237,33 @@ class SeedTrack(Request[TrackJson], frozen=True):
     box: Box
     frame: int | None
     options: Json  # as `Engine.seed` takes them
+    track_id: int | None = None  # of the track that it replaces from this frame on
 
 
 class EndTrack(Request[None], frozen=True):
     track_id: int
+
+
+class LabelTrack(Request[None], frozen=True):
+    track_id: int
+    label: str | None
+
+
+class JoinTracks(Request[None], frozen=True):
+    track_id: int
+    other_id: int
+
+
+class SplitTrack(Request[int], frozen=True):
+    track_id: int
+    position: int
+
+
+class DeleteTracks(Request[None], frozen=True):
+    track_id: int | None  # None for all
+
+
+TrackEdit = LabelTrack | JoinTracks | DeleteTracks
 
 
 class ChangePlayback(Request[None], frozen=True):
@@ -229,7 +271,7 @@ class ChangePlayback(Request[None], frozen=True):
     loop: bool | None = None
     speed: float | None = None
     position: int | None = None
-    step: bool | None = None
+    step: int | None = None  # 1 or -1
 
 
 class SetDetector(Request[None], frozen=True):
@@ -279,6 +321,8 @@ class Stop(Request[None], frozen=True):
 AnyRequest = (
     SeedTrack
     | EndTrack
+    | TrackEdit
+    | SplitTrack
     | ChangePlayback
     | SetDetector
     | SetRules

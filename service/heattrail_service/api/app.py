@@ -22,6 +22,7 @@ from heattrail_service.api import (
     pictures,
     rules,
     session,
+    tracks,
 )
 from heattrail_service.api import streams as stream_routes
 from heattrail_service.api.bodies import Bodies
@@ -72,6 +73,7 @@ def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
         app.add_exception_handler(kind, _explain)
     for routes in (
         stream_routes,
+        tracks,
         pictures,
         rules,
         counts,

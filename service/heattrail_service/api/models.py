@@ -15,6 +15,9 @@ from heattrail_service.protocol import RecordingProgress, StreamState
 Name = Annotated[str, Field(max_length=64)]
 Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
 FrameNumber = Annotated[int, Field(ge=0, le=10**12)]
+MAX_ID = 2**62
+TrackNumber = Annotated[int, Field(ge=1, le=MAX_ID)]
+Label = Annotated[str, Field(max_length=200)]
 
 
 class BoxModel(Strict):
@@ -34,7 +37,35 @@ class Seed(Strict):
     kernel: Name | None = None
     weighting: Name | None = None
     bin_width: float | None = None
-    label: Annotated[str, Field(max_length=200)] | None = None
+    label: Label | None = None
+    id: Annotated[TrackNumber | None, Field(description="Replace this track from here on.")] = None
+
+
+class Labelling(Strict):
+    label: Label | None
+
+
+class Join(Strict):
+    other: TrackNumber
+
+
+class Split(Strict):
+    position: FrameNumber
+
+
+class KeptTrack(BaseModel):
+    id: int
+    label: str | None
+    drawn: bool
+    first: int
+    last: int
+    frames: int
+
+
+class KeptList(BaseModel):
+    editable: bool
+    problem: str | None
+    tracks: list[KeptTrack]
 
 
 class StreamPatch(SourceOptionsSpec, DetectorSpec):
@@ -52,7 +83,10 @@ class StreamPatch(SourceOptionsSpec, DetectorSpec):
     loop: bool | None = None
     speed: Speed | None = None
     position: Annotated[FrameNumber | None, Field(description="Go to this frame.")] = None
-    step: Annotated[bool | None, Field(description="While paused, go on by one frame.")] = None
+    step: Annotated[
+        int | None,
+        Field(ge=-1, le=1, description="While paused, 1 or true goes on by a frame. -1 goes back."),
+    ] = None
 
 
 class RecordingStart(Strict):
@@ -81,6 +115,7 @@ class StreamModel(StreamSpec):
     blind: bool
     frame: int | None
     position: int | None
+    position_s: float | None
     frames: int | None
     recording: RecordingProgress | None
     dropped_frames: int

@@ -1,22 +1,20 @@
-"""Routes for streams and their tracks."""
+"""Routes for streams."""
 
 from fastapi import APIRouter, Response
 
-from heattrail import Box, InputError
+from heattrail import InputError
 from heattrail_service import protocol
 from heattrail_service.api.context import AllStreams, IfMatch, OneStream, tagged
 from heattrail_service.api.models import (
     Coordinate,
     FrameNumber,
     RecordingStart,
-    Seed,
     StreamModel,
     StreamPatch,
 )
 from heattrail_service.config import DetectorSpec, SourceOptionsSpec, StreamSpec
-from heattrail_service.formats.messages import Json, TrackJson
+from heattrail_service.formats.messages import Json
 from heattrail_service.streams import revisions
-from heattrail_service.streams.registry import NotFound
 
 router = APIRouter(prefix="/streams", tags=["streams"])
 
@@ -54,8 +52,9 @@ async def change_stream(
         raise InputError("armed_for_s needs armed. Say whether to arm or disarm for that long.")
     changes = change.model_dump(exclude_unset=True, include=_CLEARABLE)
     changes |= change.model_dump(exclude_none=True, include={"source"})
+    paused = True if change.step == -1 else change.paused
     playback = protocol.ChangePlayback(
-        change.paused, change.loop, change.speed, change.position, change.step
+        paused, change.loop, change.speed, change.position, change.step
     )
     if change.model_fields_set - {"armed", "armed_for_s"}:  # arming waits for no other change
         await stream.change(changes, change.rules, playback, if_match)
@@ -71,34 +70,6 @@ async def change_stream(
 async def delete_stream(stream: OneStream, streams: AllStreams, if_match: IfMatch = None) -> None:
     revisions.check_stream(if_match, stream.spec, with_rules=True)
     await streams.remove(stream.spec.id)
-
-
-@router.get("/{stream_id}/tracks")
-async def list_tracks(stream: OneStream) -> list[TrackJson]:
-    return stream.publisher.tracks
-
-
-@router.post("/{stream_id}/tracks", status_code=201)
-async def seed_track(seed: Seed, stream: OneStream, streams: AllStreams) -> TrackJson:
-    """With `frame`, the tracker starts on that frame and catches up; 409 if it is not held."""
-    box, options = Box(**seed.box.model_dump()), seed.model_dump(exclude={"box", "frame"})
-    track = await stream.ask(protocol.SeedTrack(box, seed.frame, options))
-    await streams.hub.flush()  # an ID that was given out is never given again
-    return track
-
-
-@router.get("/{stream_id}/tracks/{track_id}")
-async def get_track(track_id: int, stream: OneStream) -> TrackJson:
-    for track in stream.publisher.tracks:
-        if track["id"] == track_id:
-            return track
-    raise NotFound(f"Stream {stream.spec.id!r} has no track {track_id}.")
-
-
-@router.delete("/{stream_id}/tracks/{track_id}", status_code=204)
-async def delete_track(track_id: int, stream: OneStream) -> None:
-    await get_track(track_id, stream)
-    await stream.ask(protocol.EndTrack(track_id))
 
 
 @router.get("/{stream_id}/temperature")

@@ -45,9 +45,10 @@ class StreamPublisher:
         self.stamp: Stamp | None = None
         self.stamped_s: float | None = None  # when that frame came, on the monotonic clock
         self.position: int | None = None
+        self.position_s: float | None = None
         self._status = Status("starting")
         self._in_ffc = False
-        self._lost_tracks: dict[int, TrackJson] = {}  # they are not listed, and have not ended
+        self._unended: dict[int, TrackJson] = {}  # as their last events had them
         self._is_announced = False  # a stream that is refused leaves no message behind
         self._published_s = self._saved_s = time.monotonic()
 
@@ -56,7 +57,7 @@ class StreamPublisher:
         if step.stamp is not None:
             is_new_frame = self.stamp is None or self.stamp["frame"] != step.stamp["frame"]
             self.stamp, self.position, self._in_ffc = step.stamp, step.position, step.in_ffc
-            self._is_announced = True
+            self.position_s, self._is_announced = step.position_s, True
         if is_new_frame:
             self.stamped_s = time.monotonic()
         for event in step.events:
@@ -90,8 +91,8 @@ class StreamPublisher:
     def worker_gone(self, reason: str) -> None:
         """Its tracks and clips end with it. Its rules go on from the checkpoint."""
         self.evidence.finish_all()
-        tracks = self._lost_tracks | {track["id"]: track for track in self.tracks}
-        self.tracks, self._lost_tracks = [], {}
+        tracks = self._unended | {t["id"]: t for t in self.tracks if t["id"] in self._unended}
+        self.tracks, self._unended = [], {}
         for track in tracks.values():
             self._publish_event({"type": "track.ended", "track": track, "reason": reason})
         if tracks:
@@ -150,12 +151,11 @@ class StreamPublisher:
                 for rule in spec.rules
             )
             body |= {kind: self.evidence.promise(kind, evidence.get(kind)) for kind in SUFFIXES}
-        elif event["type"] == "track.lost":
-            self._lost_tracks[event["track"]["id"]] = event["track"]
+        elif event["type"] == "track.ended":
+            self._unended.pop(event["track"]["id"], None)
+            self.tracks = [t for t in self.tracks if t["id"] != event["track"]["id"]]
         else:
-            self._lost_tracks.pop(event["track"]["id"], None)
-            if event["type"] == "track.ended":
-                self.tracks = [t for t in self.tracks if t["id"] != event["track"]["id"]]
+            self._unended[event["track"]["id"]] = event["track"]
         self._publish_event(body, of_new_frame=of_new_frame)
 
     def _dated(self, *, now: bool) -> dict[str, Any]:
@@ -175,6 +175,7 @@ class StreamPublisher:
             "width": self.info and self.info.width,
             "height": self.info and self.info.height,
             "position": self.position,
+            "position_s": self.position_s,
             "stale": stale,
             "ffc": self._in_ffc,
         }

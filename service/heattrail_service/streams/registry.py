@@ -117,7 +117,8 @@ class Streams:
         return stream
 
     async def remove(self, name: str) -> None:
-        await self._remove(self[name])
+        await self._remove(stream := self[name])
+        stream.kept.erase()
         await self.hub.save()
 
     async def close(self) -> None:

@@ -37,6 +37,7 @@ def worker_config(
         options=options,
         media_folder=str(media),
         is_confined=not is_free,
+        max_tracks_mb=settings.max_tracks_mb,
         max_pixels=settings.max_pixels,
         detector=spec.detector_choice(settings, configured),
         rules=[rule.model_dump() for rule in spec.rules],

@@ -22,6 +22,7 @@ from heattrail_service.formats.site import check_schedules
 from heattrail_service.protocol import Conflict, Place
 from heattrail_service.streams import health, revisions, source
 from heattrail_service.streams.arming import ArmingTimer
+from heattrail_service.streams.kept import KeptTracks
 from heattrail_service.streams.lifecycle import Action, Lifecycle
 from heattrail_service.streams.pace import Pace
 from heattrail_service.streams.process import WorkerProcess
@@ -56,6 +57,7 @@ class Stream:
         self.settled = asyncio.Event()
         self.recording = RecordingSwitch(spec.id, saved, self.ask)
         self.arming = ArmingTimer(spec.id, hub.store)
+        self.kept = KeptTracks(settings.tracks_folder / spec.id, self.spec.source)
         self._worker: WorkerProcess | None = None
         self._changing = asyncio.Lock()
         self._is_loading = False
@@ -101,6 +103,7 @@ class Stream:
             "blind": publisher.checkpoint.blind,
             "frame": publisher.stamp and publisher.stamp["frame"],
             "position": publisher.position,
+            "position_s": publisher.position_s,
             "frames": self._length,
             "tracked_fps": round(self.pace.fps, 1),
             "detected_fps": round(self.pace.detected_fps, 1) if self.spec.detector else None,
@@ -245,6 +248,7 @@ class Stream:
     def _worker_config(self) -> protocol.WorkerConfig:
         return msgspec.structs.replace(
             source.worker_config(self.spec, self._settings, self.saved.configured),
+            tracks_file=str(self.kept.path),
             refuses_unfit_rules=self._is_new,
             views=self.viewers.views,
             recording=None if self.recording.error else self.recording.progress,
@@ -281,6 +285,8 @@ class Stream:
                 self.publisher.info = message.info
             case protocol.Length():
                 self._length = message.frames
+            case protocol.Keeping():
+                self.kept.hear(message)
             case protocol.TemperaturesSeen():
                 ends_c = (*message.range_c, *(self._seen_c or ()))
                 self._seen_c = min(ends_c), max(ends_c)
@@ -296,6 +302,7 @@ class Stream:
         self._rule_reports = step.rules
         self.pace.dropped_frames, self.pace.detector_runs = step.dropped_frames, step.detector_runs
         self.publisher.publish_step(step, self.spec)
+        self.kept.add(step)
         if step.inputs is not None:
             self._inputs = step.inputs
             if self._fit_rules() and not self._is_new:
@@ -389,6 +396,7 @@ class Stream:
         self.publisher.worker_gone("the source was changed")
         if spec.source != before.source:
             self.publisher.info = self.publisher.position = self._length = None
+            self.kept = KeptTracks(self._settings.tracks_folder / spec.id, spec.source)
         self._inputs, self._rule_reports, self._seen_c = RuleInputs(), {}, None
         self._adopt(changes)
         self.saved.save_end(None)

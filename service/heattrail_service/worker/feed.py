@@ -34,6 +34,7 @@ class Capture:
     due: datetime
     info: SourceInfo  # another object each time that the source is opened
     jumped: bool = False  # it does not follow from the frame taken before it
+    position_s: float | None = None  # a recording's own time
 
 
 def decode(shot: Shot, place: Place) -> Frame:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -13,6 +15,7 @@ from typing import TypeVar, assert_never
 
 from heattrail import Checkpoint, Engine, InputError, RuleEvent, Step
 from heattrail.rules import Rule, RuleInputs, rule_from_fields
+from heattrail.trackers import DEFAULT_TRACKER, start_tracker
 from heattrail_drivers import SourceInfo, is_camera
 from heattrail_service import protocol
 from heattrail_service.formats.messages import (
@@ -30,7 +33,9 @@ from heattrail_service.worker.detection import DetectorRunner, LoadedDetector, l
 from heattrail_service.worker.evidence import EvidenceRecorder
 from heattrail_service.worker.feed import Capture, Feed
 from heattrail_service.worker.history import FrameHistory
+from heattrail_service.worker.keeping import TrackKeeper
 from heattrail_service.worker.pictures import PictureRenderer
+from heattrail_service.worker.playback import Playback
 from heattrail_service.worker.recording import StreamRecorder
 from heattrail_service.worker.temperatures import TemperatureRange
 
@@ -72,6 +77,7 @@ class Worker:
         self._temperatures = TemperatureRange(send)
         self._detector = DetectorRunner(self._engine, self._history, post, config.detector_runs)
         self._detector.switch(detector)
+        self._keeper: TrackKeeper | None = None
         self._recorder: StreamRecorder | None = None
         self._recording_to_resume = config.recording
         self._capture: Capture | None = None
@@ -89,12 +95,16 @@ class Worker:
         self._checkpoint: Checkpoint = config.checkpoint
         self._inputs: RuleInputs | None = None
         self._progress: RecordingProgress | None = None
+        self._keeping_problem: str | None = None
 
     def advance(self) -> None:
         """Call it when the feed wakes, and several times a second."""
         if self.has_stopped:
             return
         if capture := self._feed.take():
+            with contextlib.suppress(InputError):  # the feed tells of a file that has gone
+                for missed in self._keeper.missed(capture) if self._keeper else ():
+                    self._track(missed)
             self._track(capture)
         self._update_status()
         now_s = self._clock()
@@ -104,9 +114,10 @@ class Worker:
         if self._recorder and (progress := self._recorder.progress) != self._progress:
             self._progress = progress
             self._send(protocol.Recorded(progress))
-        if now_s - self._heartbeat_s >= protocol.HEARTBEAT_S:
-            self._heartbeat_s = now_s
-            self._send(protocol.Heartbeat())
+        if self._keeper and self._keeper.problem != self._keeping_problem:
+            self._keeping_problem = self._keeper.problem
+            self._send(protocol.Keeping(self._keeping_problem))
+        self._beat()
 
     def answer(self, call: protocol.Call) -> None:
         self._refusing_errors(call.number, partial(self._dispatch, call.number, call.request))
@@ -118,9 +129,27 @@ class Worker:
             self._send(protocol.Recorded(recorder.finish()))
         clips_sent.wait()
 
+    def _beat(self) -> None:
+        if (now_s := self._clock()) - self._heartbeat_s >= protocol.HEARTBEAT_S:
+            self._heartbeat_s = now_s
+            self._send(protocol.Heartbeat())
+
+    def _start_keeping(self, info: SourceInfo) -> None:
+        config, feed = self._config, self._feed
+        if not (config.tracks_file and isinstance(feed, Playback)) or feed.is_endless:
+            return
+        try:
+            self._keeper = TrackKeeper(config, self._engine, feed, info, self._beat)
+        except (sqlite3.Error, OSError) as error:
+            self._send(protocol.Keeping(f"Tracks cannot be kept: {error}"))
+        else:
+            self._send(protocol.Keeping(None))
+
     def _track(self, capture: Capture) -> None:
         before = self._capture
         if capture.info is not self._info:
+            if self._info is None:
+                self._start_keeping(capture.info)
             self._info = capture.info
             if before is not None and self._is_live:  # it was back before its loss was noticed
                 self._interrupt()
@@ -134,6 +163,8 @@ class Worker:
             self._history.clear()
             self._detector.forget()
         self._outage_s, self._is_interrupted = None, False
+        if self._keeper:
+            self._keeper.prepare(capture)
         try:
             step = self._engine.step(capture.frame)
             if before is None and self._refuses_unfit_rules:
@@ -200,11 +231,14 @@ class Worker:
         has_rule_event = any(isinstance(event, RuleEvent) for event in step.events)
         if capture and (step.rules or has_rule_event):
             evidence = self._evidence.see(capture.frame, step, has_event=has_rule_event)
+        if self._keeper:
+            step = self._keeper.shown(step)
         inputs, self._inputs = self._inputs, self._engine.inputs
         self._send(
             protocol.StepReport(
                 stamp=frame_stamp(capture.frame.moment, capture.due) if capture else None,
                 position=capture.position if capture else None,
+                position_s=rounded(capture.position_s, 6) if capture else None,
                 in_ffc=step.moment.in_ffc,
                 tracks=[track_json(t) for t in step.tracks] if capture and with_tracks else None,
                 events=[event_json(event) for event in step.events],
@@ -258,10 +292,25 @@ class Worker:
             case protocol.SeedTrack():
                 reply(request, self._seed(request))
             case protocol.EndTrack():
-                if self._engine.end(request.track_id, "deleted"):
-                    self._publish(self._engine.report())
+                if self._keeper:
+                    self._keeper.end(request.track_id)
+                else:
+                    self._engine.end(request.track_id, "deleted")
+                self._publish(self._engine.report())
                 reply(request, None)
+            case protocol.LabelTrack() | protocol.JoinTracks() | protocol.DeleteTracks():
+                self._editor().edit(request)
+                self._publish(self._engine.report())
+                reply(request, None)
+            case protocol.SplitTrack():
+                new_id = self._editor().split(request.track_id, request.position)
+                self._publish(self._engine.report())
+                reply(request, new_id)
             case protocol.ChangePlayback():
+                if request.step == -1 and self._capture:
+                    request = protocol.ChangePlayback(
+                        True, request.loop, request.speed, max(self._capture.position - 1, 0)
+                    )
                 self._feed.change(request)
                 if request.position is None:
                     reply(request, None)
@@ -277,7 +326,9 @@ class Worker:
                 reply(request, None)
             case protocol.SetGround():
                 self._engine.set_ground(request.ground)
-                self._publish(self._engine.report(), with_tracks=False)
+                if self._keeper:
+                    self._keeper.measure_with(request.ground)
+                self._publish(self._engine.report())
                 reply(request, None)
             case protocol.GetPicture():
                 if (picture := self._pictures.picture(request.view)) is None:
@@ -315,12 +366,32 @@ class Worker:
             raise self._no_frame()
         return self._capture
 
+    def _editor(self) -> TrackKeeper:
+        if self._keeper is None:
+            self._fresh_capture()
+            raise Conflict("Only tracks that are kept with a recording can be corrected.")
+        return self._keeper
+
     def _seed(self, request: protocol.SeedTrack) -> TrackJson:
-        self._fresh_capture()
+        capture, engine, options = self._fresh_capture(), self._engine, request.options
         if len(self._engine.tracks) >= MAX_SEEDED_TRACKS:
             raise InputError(f"A stream holds {MAX_SEEDED_TRACKS} tracks at most. Delete some.")
         frames = self._history.since(request.frame)
-        track = self._engine.seed(frames, request.box, **request.options)
+        if request.track_id is not None:  # a box that is refused must not end the track
+            setup = {
+                key: value for key, value in options.items() if key not in ("tracker", "label")
+            }
+            start_tracker(options["tracker"] or DEFAULT_TRACKER, frames[0], request.box, **setup)
+        if self._keeper:
+            track = self._keeper.seed(request, capture)
+        elif request.track_id is None:
+            track = engine.seed(frames, request.box, **options)
+        else:
+            if not (slipped := [t for t in engine.tracks if t.id == request.track_id]):
+                raise InputError(f"Track {request.track_id} has ended. Draw a new one.")
+            engine.end(request.track_id, "it was drawn again")
+            options = options | {"label": options["label"] or slipped[0].label}
+            track = engine.seed(frames, request.box, track_id=request.track_id, **options)
         self._publish(self._engine.report())
         return track_json(track)
 
@@ -328,6 +399,8 @@ class Worker:
         if self._capture and loaded.detector is not None and not loaded.is_network:
             loaded.detector.detect(self._capture.frame)  # raises if it cannot work on this source
         self._detector.switch(loaded)
+        if self._keeper:
+            self._keeper.set_detector(loaded.choice)
         self._publish(self._engine.report())
 
     def _set_rules(self, tables: list[Json]) -> None:
@@ -356,6 +429,6 @@ class Worker:
             self._send(protocol.Recorded(replace(so_far, error=f"The recording stopped. {error}")))
 
     def _stop(self, request: protocol.Stop) -> None:
-        step = self._engine.close(request.reason)
+        step, self._keeper = self._engine.close(request.reason), None
         self._publish(step, with_tracks=bool(step.events))
         self.has_stopped = True

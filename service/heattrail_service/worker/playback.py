@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from heattrail import InputError
@@ -28,6 +30,8 @@ class Playback(Feed):
         super().__init__(config, wake)
         self._send = send
         self._paused, self._loop, self.speed = config.paused, config.loop, config.speed
+        self.keeps_every_frame = False  # it then waits for the frame loop, and falls behind
+        self.is_endless = False
         self._owed = 0  # frames to hand over although paused
         self._sought: int | None = None
         self._last = config.start  # shown or skipped
@@ -40,6 +44,27 @@ class Playback(Feed):
             if self._paused and self._status.state in ("running", "ended"):
                 return Status("paused")
             return Status("running") if self._waiting else self._status
+
+    @property
+    def loops(self) -> bool:
+        return self._loop
+
+    def shots_again(self, position: int) -> Iterator[Shot]:
+        """For any thread, and without moving the playback."""
+        with self._open() as source:
+            yield from source.shots(position)
+
+    def leading_to(self, capture: Capture, first: int) -> Iterator[Capture]:
+        """The frames from position `first` to the one before this, read again."""
+        if first >= capture.position:
+            return
+        frame_lead = capture.frame.index - capture.position
+        time_lead_s = capture.frame.time_s - (capture.position_s or 0)
+        for shot in itertools.islice(self.shots_again(first), capture.position - first):
+            frame = decode(
+                shot, Place(shot.index, shot.index + frame_lead, shot.time_s + time_lead_s)
+            )
+            yield replace(capture, frame=frame, position=shot.index, position_s=shot.time_s)
 
     def take(self) -> Capture | None:
         with self._changed:
@@ -89,6 +114,7 @@ class Playback(Feed):
         if self._has_begun:  # it failed, and goes on with the frame that it could not read
             shots = self._after_last(source, self._last.position + 1, sets_clock=True)
         else:
+            self.is_endless = "://" in self._config.source and source.count_frames() is None
             shots = self._begin(source)
             in_background(self._count)
         jumps = has_grown = False
@@ -127,7 +153,9 @@ class Playback(Feed):
             self._last = Place(0, start.frame, start.time_s)  # for the next try
             raise InputError(f"The source has no frame at position {start.position}.")
         place, shot = first
-        capture = Capture(decode(shot, place), shot.index, datetime.now(UTC), source.info)
+        capture = Capture(
+            decode(shot, place), shot.index, datetime.now(UTC), source.info, False, shot.time_s
+        )
         with self._changed:
             self._last = place
             self._hand_over(capture)
@@ -150,7 +178,8 @@ class Playback(Feed):
             # A still picture that loops does not jump.
             jumped = jumps or place.position < self._last.position
             late = (self._clock_s() - place.time_s) / self.speed > TOO_LATE_S and not self._paused
-            skipped = late and not jumped and time.monotonic() - shown_s < TOO_LATE_S
+            may_skip = not (jumped or self.keeps_every_frame)
+            skipped = late and may_skip and time.monotonic() - shown_s < TOO_LATE_S
             if skipped:
                 self._dropped += 1
             else:
@@ -169,12 +198,20 @@ class Playback(Feed):
         with self._changed:
             while self._sought is None:
                 is_stepped_to = self._paused and self._owed and self._waiting is None
-                if is_stepped_to:
+                is_behind = (
+                    self.keeps_every_frame
+                    and self._clock_s() - place.time_s > TOO_LATE_S * self.speed
+                )
+                if is_stepped_to or is_behind:
                     self._set_clock(place.time_s)
                 early_s = (place.time_s - self._clock_s()) / self.speed
+                if self.keeps_every_frame and self._waiting is not None:
+                    early_s = max(early_s, TOO_LATE_S)  # or until the frame loop takes that one
                 if is_stepped_to or (early_s <= 0 and not self._paused):
                     due = datetime.now(UTC) + timedelta(seconds=early_s)
-                    self._hand_over(Capture(frame, place.position, due, source.info, jumped))
+                    self._hand_over(
+                        Capture(frame, place.position, due, source.info, jumped, shot.time_s)
+                    )
                     return
                 self._changed.wait(None if self._paused else min(early_s, threading.TIMEOUT_MAX))
 

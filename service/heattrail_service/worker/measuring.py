@@ -1,0 +1,79 @@
+"""Measures a recording's kept boxes again, once its options or its ground have been corrected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from heattrail import Box, Ground, State, Track
+from heattrail.frame import Moment
+from heattrail.ground import GroundMeter
+from heattrail.target_temperature import Thermometer
+from heattrail_drivers import Shot, SourceInfo
+from heattrail_service.formats.messages import TrackJson, track_json
+from heattrail_service.formats.track_file import KeptFrame
+
+
+def as_track(kept: TrackJson, frame: int) -> Track:
+    hot, velocity = kept["hot"], kept["velocity"]
+    return Track(
+        id=kept["id"],
+        frame=frame,
+        state=State(kept["state"]),
+        box=Box(**kept["box"]),
+        velocity_px_s=(velocity["x"], velocity["y"]),
+        score=kept["score"],
+        temp_mean_c=kept["temp_mean_c"],
+        temp_max_c=kept["temp_max_c"],
+        label=kept["label"],
+        hot_px=(hot["x"], hot["y"]) if hot else None,
+        saturated=kept["saturated"],
+        x_m=kept["x_m"],
+        y_m=kept["y_m"],
+        speed_m_s=kept["speed_m_s"],
+        height_m=kept["height_m"],
+    )
+
+
+def read_again(
+    frames: Iterable[KeptFrame], shots: Iterator[Shot], *, faster: float, radiometric: bool
+) -> Iterator[KeptFrame]:
+    """With the times and temperatures of `shots`, which come `faster` times as fast as before."""
+    thermometer, is_first = Thermometer(), True
+    for kept in frames:
+        if (shot := next((s for s in shots if s.index == kept.position), None)) is None:
+            return  # the file has been cut short
+        frame = shot.decode() if radiometric else None
+        if frame and is_first:  # as an engine does before a box is drawn
+            thermometer.learn(frame, (), ())
+        tracks, is_first = [], False
+        for track in _tracks(kept):
+            is_seen = track.state is State.TRACKING
+            reading = thermometer.read(frame, track.id, track.box) if frame and is_seen else None
+            vx, vy = track.velocity_px_s
+            tracks.append(
+                replace(
+                    track,
+                    velocity_px_s=(vx * faster, vy * faster),
+                    temp_mean_c=reading.mean_c if reading else None,
+                    temp_max_c=reading.max_c if reading else None,
+                    hot_px=reading.hot_px if reading else None,
+                    saturated=bool(reading and reading.saturated),
+                )
+            )
+        if frame:
+            thermometer.learn(frame, tracks, ())
+        yield kept._replace(time_s=shot.time_s, tracks=[track_json(track) for track in tracks])
+
+
+def placed_again(
+    frames: Iterable[KeptFrame], ground: Ground | None, info: SourceInfo
+) -> Iterator[KeptFrame]:
+    meter = GroundMeter(ground, fps_is_assumed=info.fps_is_assumed)
+    for kept in frames:
+        moment = Moment(kept.position, kept.time_s, width=info.width, height=info.height)
+        yield kept._replace(tracks=[track_json(meter.remeasured(t, moment)) for t in _tracks(kept)])
+
+
+def _tracks(kept: KeptFrame) -> list[Track]:
+    return [as_track(track, track["frame"]) for track in kept.tracks]
