@@ -7,7 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from heattrail import Ground, RuleEvent
+from heattrail import Ground, InputError, RuleEvent
+from heattrail.ground.ground import check_mounting
 from heattrail.schedule import Site
 from heattrail_tools.cli.options import Given, option_group
 
@@ -39,6 +40,10 @@ class SiteSetup:
 
 def read_setup(rules: Path | None, source: str | None, options: Given) -> SiteSetup:
     """The options win over what the file of rules says."""
+    if "hfov_deg" in options:
+        if "estimate_ground" not in options:
+            raise InputError("--hfov-deg applies to --estimate-ground. Give that, or leave it out.")
+        check_mounting(hfov_deg=options["hfov_deg"])
     place = {key: options[key] for key in ("timezone", "latitude", "longitude") if key in options}
     if rules is None and "ground" not in options:
         return SiteSetup({}, None, Site(**place))

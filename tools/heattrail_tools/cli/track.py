@@ -92,11 +92,8 @@ def track(
     options, span = parsed(detector_options), Span(start, end)
     name, seeds = options.pop("detector", None), Seeds(roi or [], tracker_options)
     check_choice(name, **options)
-    setup, estimate_file = (
-        read_setup(rules, source, site_options),
-        site_options.get("estimate_ground"),
-    )
-    specs = setup.rules.values()
+    setup = read_setup(rules, source, site_options)
+    specs, estimate_file = setup.rules.values(), site_options.get("estimate_ground")
     # A temperature rule needs no tracks.
     if not (roi or name or detections or (specs and all(s.kind == "temperature" for s in specs))):
         raise InputError("There is nothing to follow. Give --roi, --detector or --detections.")
@@ -107,16 +104,12 @@ def track(
     if (association or min_score is not None) and not (name or detections):
         option = "--association" if association else "--min-score"
         raise InputError(f"{option} applies to detections. Give --detector or --detections.")
-    if "hfov_deg" in site_options and not estimate_file:
-        raise InputError("--hfov-deg applies to --estimate-ground. Give that, or leave it out.")
     if source is None and (roi or video or not detections):
         raise InputError("Name the SOURCE: only --detections can do without pictures.")
     if events == Path("-") and output in (None, events):
         raise InputError("Events and tracks cannot share standard output. Give -o a file.")
-    inputs = [source, detections, rules, options.get("model"), source_options.get("calibration")]
-    check_targets(
-        [output, video, plot, events, estimate_file], [*inputs, site_options.get("ground")]
-    )
+    files = [options.get("model"), source_options.get("calibration"), site_options.get("ground")]
+    check_targets([output, video, plot, events, estimate_file], [source, detections, rules, *files])
     watched = [spec.to_rule() for spec in specs]
     stored = StoredDetections(detections) if detections else None
     engine = Engine(

@@ -88,6 +88,7 @@ class JsonLinesWriter:
             "width": moment.width,
             "height": moment.height,
             "position": moment.index,
+            "position_s": round(moment.time_s, 6),
             "stale": False,
             "ffc": moment.in_ffc,
             "last_event_id": self._events,

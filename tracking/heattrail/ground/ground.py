@@ -64,11 +64,7 @@ class Ground:
                 f"The ground lacks {' and '.join(lacking)}. Give size and points, or height_m, "
                 "tilt_deg and hfov_deg."
             )
-        for name, (low, high, meaning) in _MAST.items():
-            if (value := getattr(self, name)) is not None and not _is_in(value, low, high):
-                raise InputError(
-                    f"The ground's {name} is {value!r}. Give {meaning}, from {low:g} to {high:g}."
-                )
+        check_mounting(**{name: getattr(self, name) for name in _MAST})
         width, height = self.size or (640, 480)
         if self.view((width, height)).to_ground(width / 2, height) is None:
             raise InputError(
@@ -117,6 +113,13 @@ def ground_from_fields(fields: Mapping[str, Any]) -> Ground:
     if foreign := [key for key in fields if key not in own]:
         raise InputError(f"The ground has no {foreign[0]}. It takes {', '.join(own)}.")
     return Ground(**fields)
+
+
+def check_mounting(**fields: float | None) -> None:
+    for name, value in fields.items():
+        low, high, meaning = _MAST[name]
+        if value is not None and not _is_in(value, low, high):
+            raise InputError(f"{name} is {value!r}. Give {meaning}, from {low:g} to {high:g}.")
 
 
 def _is_in(value: Any, low: float, high: float) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from heattrail.arrays import Array
 from heattrail.errors import InputError
 from heattrail.geometry import Box, Size
-from heattrail.ground.ground import Ground
+from heattrail.ground.ground import Ground, check_mounting
 from heattrail.ground.meter import EDGE_PX
 from heattrail.ground.view import PERSON_M, GroundView, mast_matrix
 
@@ -41,8 +41,7 @@ def ground_from_walkers(
     sightings: Iterable[Sighting], size: Size, hfov_deg: float | None = None
 ) -> Ground:
     """Takes people to be 1.7 m tall. Give each track's sightings in the order of their times."""
-    if hfov_deg is not None:
-        Ground(height_m=1, tilt_deg=45, hfov_deg=hfov_deg)  # refuses a false one
+    check_mounting(hfov_deg=hfov_deg)
     strides = _strides(sightings, size)
     if len(strides) < MIN_STRIDES:
         raise InputError(

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from heattrail.errors import InputError
+from heattrail.geometry import Size
 from heattrail.rules.kinds import Rule, TemperatureAlarm, TrackRule
-from heattrail.rules.shapes import Size
 
 
 @dataclass(frozen=True, slots=True)

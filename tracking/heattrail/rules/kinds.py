@@ -11,9 +11,10 @@ from typing import Any, ClassVar
 
 from heattrail.detection.warm.limits import FARTHEST_PX, _range, size_range, temperature_range
 from heattrail.errors import InputError
+from heattrail.geometry import Point, Size
 from heattrail.radiometry import ZERO_C_IN_K
 from heattrail.rules import shapes
-from heattrail.rules.shapes import Points, Size
+from heattrail.rules.shapes import Points
 
 MAX_POINTS = 256
 SAME_POINT_PX = 1e-3
@@ -71,7 +72,7 @@ class Rule:
             raise self._error(f"has {len(self.points)} points. Give at most {MAX_POINTS}")
         if len(self.points) < self.fewest_points:
             raise self._error(f"has too few points. Give {self.fewest_points} or more, as [x, y]")
-        points: list[shapes.Point] = []
+        points: list[Point] = []
         try:
             pairs = [(float(x), float(y)) for x, y in self.points]
         except (TypeError, ValueError):

@@ -6,10 +6,10 @@ import math
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from heattrail.geometry import Point
 from heattrail.rules import shapes
 from heattrail.rules.kinds import Line
 from heattrail.rules.results import RuleEvent
-from heattrail.rules.shapes import Point
 from heattrail.rules.walkers import Debounce, Walker, resting_margin_px
 from heattrail.rules.watch import Announce, Watch
 

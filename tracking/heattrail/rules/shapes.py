@@ -9,8 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from heattrail.arrays import Array
-from heattrail.geometry import Point as Point
-from heattrail.geometry import Size as Size
+from heattrail.geometry import Point, Size
 
 Points = tuple[Point, ...]
 Edge = tuple[Point, Point]

@@ -7,8 +7,8 @@ from collections import deque
 from dataclasses import dataclass
 from statistics import median
 
+from heattrail.geometry import Point
 from heattrail.rules.kinds import Limits
-from heattrail.rules.shapes import Point
 from heattrail.tracks import Track
 
 # A gait swings the foot of a box by less than this share of its mean side, √(w h).

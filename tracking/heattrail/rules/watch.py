@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from heattrail.geometry import Point, Size
 from heattrail.rules.inputs import RuleInputs
 from heattrail.rules.kinds import Rule
 from heattrail.rules.results import RuleEvent, RuleState
-from heattrail.rules.shapes import Point, Size
 from heattrail.rules.walkers import Walker
 
 Announce = Callable[[RuleEvent], None]

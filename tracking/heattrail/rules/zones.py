@@ -6,10 +6,11 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from heattrail.geometry import Point
 from heattrail.rules import shapes
 from heattrail.rules.kinds import Zone
 from heattrail.rules.results import RuleEvent, ZoneVisit
-from heattrail.rules.shapes import Edge, Point
+from heattrail.rules.shapes import Edge
 from heattrail.rules.walkers import FORGET_S, Debounce, Walker, resting_margin_px
 from heattrail.rules.watch import Announce, Watch
 from heattrail.tracks import Track
@@ -163,11 +164,10 @@ class ZoneWatch(Watch):
     def _stay(self, walker: Walker, visit: _Visit, *, may_wait: bool = True) -> None:
         rule = self._rule
         if visit.announced_id is None:
-            if not (
-                walker.has_label(rule.limits) and walker.has_measures(rule.limits, self._scale)
-            ):
+            limits, has_metres = rule.limits, walker.has_metres(rule.limits)
+            if has_metres is False or (has_metres is None and may_wait):
                 return
-            if (verdict := walker.has_metres(rule.limits)) is False or (may_wait and not verdict):
+            if not (walker.has_label(limits) and walker.has_measures(limits, self._scale)):
                 return
             if not self._take_over(walker, visit):
                 visit.announced_id = walker.track.id
