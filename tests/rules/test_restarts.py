@@ -103,7 +103,8 @@ def test_only_the_rule_that_stops_fitting_is_out_of_action_and_it_comes_back():
     engine = Engine(rules=[GATE, TemperatureAlarm("motor", ((0, 0), (50, 0), (0, 50)), 80)], fps=1)
 
     def problems(width, calibration, detections=()):
-        counts = np.full((120, width), 29315, np.uint16)
+        tiles = np.random.default_rng(0).integers(29000, 29600, (15, width // 8), np.uint16)
+        counts = tiles.repeat(8, 0).repeat(8, 1)  # a plain picture would look like a cover
         step = engine.step(Frame(counts, calibration=calibration), detections)
         return [state.problem or "" for state in step.rules]
 
