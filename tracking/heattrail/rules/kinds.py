@@ -9,7 +9,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar
 
-from heattrail.detection.warm.limits import FARTHEST_PX, _range, size_range, temperature_range
+from heattrail.detection.warm.limits import (
+    FARTHEST_PX,
+    checked_range,
+    size_range,
+    temperature_range,
+)
 from heattrail.errors import InputError
 from heattrail.geometry import Point, Size
 from heattrail.radiometry import ZERO_C_IN_K
@@ -43,8 +48,8 @@ class Limits:
         object.__setattr__(self, "labels", tuple(label.strip().casefold() for label in labels))
         size_range(self.min_size_px, self.max_size_px)
         temperature_range(self.min_temp_c, self.max_temp_c)
-        _range("height_m", self.min_height_m, self.max_height_m, 0.0)
-        _range("speed_m_s", self.min_speed_m_s, self.max_speed_m_s, 0.0)
+        checked_range("height_m", self.min_height_m, self.max_height_m, 0.0)
+        checked_range("speed_m_s", self.min_speed_m_s, self.max_speed_m_s, 0.0)
 
     @property
     def need_ground(self) -> bool:

@@ -23,11 +23,11 @@ def strictness(sensitivity: float) -> float:
 
 
 def size_range(lowest: float | None, highest: float | None) -> tuple[float, float]:
-    return _range("size_px", lowest, highest, 0.0)
+    return checked_range("size_px", lowest, highest, 0.0)
 
 
 def temperature_range(lowest: float | None, highest: float | None) -> tuple[float, float]:
-    return _range("temp_c", lowest, highest, -ZERO_C_IN_K)
+    return checked_range("temp_c", lowest, highest, -ZERO_C_IN_K)
 
 
 def polygons(ignore: Iterable[Polygon]) -> list[Polygon]:
@@ -44,7 +44,7 @@ def polygons(ignore: Iterable[Polygon]) -> list[Polygon]:
     return [corners.tolist() for corners in shapes]
 
 
-def _range(
+def checked_range(
     name: str, lowest: float | None, highest: float | None, least: float
 ) -> tuple[float, float]:
     for end, value in ("min", lowest), ("max", highest):
