@@ -15,8 +15,8 @@ from heattrail_drivers.files.faults import damaged
 from heattrail_drivers.files.location import Location
 from heattrail_drivers.files.reader import Entry, Picture, Reader
 from heattrail_drivers.labels.mot import find_sequence_info
+from heattrail_drivers.suffixes import PICTURE_SUFFIXES
 
-_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".fff")
 _SUBFOLDERS = ("img", "img1")  # where OTB and MOTChallenge keep a sequence's pictures
 
 
@@ -83,13 +83,13 @@ def find_pictures(folder: Location) -> tuple[Location, list[str]]:
         if inner.is_folder() and (names := _pictures(inner.list_folder())):
             return inner, names
     raise InputError(
-        f"The folder {folder.name} holds no pictures ({' '.join(_SUFFIXES)}). "
+        f"The folder {folder.name} holds no pictures ({' '.join(PICTURE_SUFFIXES)}). "
         "Give a folder that does, or name a recording's file."
     )
 
 
 def _pictures(names: list[str]) -> list[str]:
-    return [name for name in names if name.lower().endswith(_SUFFIXES) and name[0] != "."]
+    return [name for name in names if name.lower().endswith(PICTURE_SUFFIXES) and name[0] != "."]
 
 
 def _sequence_fps(pictures: Location) -> Fraction | None:

@@ -14,9 +14,9 @@ from heattrail_drivers import open_source
 from heattrail_drivers.labels.coco import LabelledPicture, PictureSet
 from heattrail_drivers.labels.rows import Row
 from heattrail_drivers.labels.text import class_name, read_text
+from heattrail_drivers.suffixes import PICTURE_SUFFIXES
 
 YAML_SUFFIXES = (".yaml", ".yml")
-_PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".fff")
 _NAME_LISTS = ("classes.txt", "obj.names", "labels/classes.txt", "images/classes.txt")
 _LARGEST_YAML_BYTES = 2**20
 _SLACK = 0.05  # labelling tools let a box reach a little past the picture
@@ -100,7 +100,7 @@ def _pictures(folder: Path) -> list[Path]:
     return sorted(
         each
         for each in folder.rglob("[!.]*")
-        if each.suffix.lower() in _PICTURE_SUFFIXES and each.is_file()
+        if each.suffix.lower() in PICTURE_SUFFIXES and each.is_file()
     )
 
 
