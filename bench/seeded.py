@@ -31,6 +31,10 @@ def off_target(scores: dict[str, Scores], name: str) -> str:
     return f"{scores[name].tracking_off_target:.1%}"
 
 
+def doubting(scores: dict[str, Scores], name: str) -> str:
+    return f"{scores[name].doubting_on_target:.1%}"
+
+
 def cost(scores: dict[str, Scores], name: str) -> str:
     frame_ms = scores[name].frame_ms
     compared = "csrt" in scores and name != "csrt"
@@ -42,11 +46,13 @@ def main() -> None:
     parser.add_argument("trackers", nargs="*", default=["csrt", *TRACKERS], metavar="TRACKER")
     parser.add_argument("--once", action="store_true", help="one forward run, not four")
     parser.add_argument("--only", action="append", metavar="SEQUENCE", help="such as otb_car4")
+    parser.add_argument("--camel", action="store_true", help="the 40 CAMEL targets instead")
     arguments = parser.parse_args()
 
     cv2.setNumThreads(1)
     trackers = {spec: parse_tracker(spec) for spec in arguments.trackers}
-    sequences, _ = find_sequences([str(DATA / "single" / name) for name in arguments.only or [""]])
+    folder = DATA / ("thermal" if arguments.camel else "single")
+    sequences, _ = find_sequences([str(folder / name) for name in arguments.only or [""]])
     results = []
     for sequence in sequences:
         print(sequence.name, file=sys.stderr)
@@ -56,7 +62,12 @@ def main() -> None:
     if thermal := [result for result in results if result.name.startswith(THERMAL)]:
         rows[f"Mean of {len(thermal)} thermal"] = overall(thermal)
     rows["Mean"] = overall(results)
-    for title, cell in (("IoU", iou), ("`tracking` at IoU 0", off_target), ("ms a frame", cost)):
+    for title, cell in (
+        ("IoU", iou),
+        ("`tracking` at IoU 0", off_target),
+        ("Not `tracking` at IoU ≥ 0.5", doubting),
+        ("ms a frame", cost),
+    ):
         print_table(
             [title, *trackers],
             ([row, *(cell(scores, name) for name in trackers)] for row, scores in rows.items()),

@@ -57,6 +57,19 @@ def test_eval_gives_the_scores_of_what_track_writes(tmp_path, options):
     assert written["idf1"] > 0.8
 
 
+def test_a_tracker_is_seeded_on_each_stretch_in_targets_csv(tmp_path):
+    folder = write_sequence(tmp_path / "set/walk", pictures=True)
+    write_sequence(tmp_path / "set/unlisted")
+    (folder / "targets.csv").write_text("id,first_frame,last_frame\n1,1,20\n2,5,12\n")
+    saved = scores(tmp_path / "set", "--tracker", "fused")
+    runs = {s["name"]: [run["last_frame"] for run in s["runs"]] for s in saved["sequences"]}
+    assert runs == {"walk#1": [19], "walk#2": [7]}
+    mean = saved["mean"]["fused"]
+    assert mean["iou"] > 0.9
+    assert mean["tracking_off_target"] == mean["doubting_on_target"] == 0
+    assert scores(folder)["combined"]["targets"] == 2
+
+
 def test_a_scene_scores_a_detectors_tracks_against_everyone_in_it():
     combined = scores("sim://walkers?frames=60", "--detector", "warm")["combined"]
     assert combined["targets"] == 4

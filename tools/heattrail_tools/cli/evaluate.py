@@ -49,7 +49,7 @@ def evaluate(
         typer.Argument(
             metavar="SEQUENCE...",
             help="A labelled folder (OTB, VOT or MOTChallenge), a folder of them, a recording "
-            "with --labels, sim://SCENE, or a COCO JSON.",
+            "with --labels, a targets.csv, sim://SCENE, or a COCO JSON.",
         ),
     ] = None,
     labels: Annotated[Path | None, typer.Option(help="A recording's label file.")] = None,
@@ -101,7 +101,7 @@ def _job(
     options: Given,
 ) -> Job:
     """The labels tell which kind of evaluation is meant; for a scene or recording, the options."""
-    from heattrail_drivers.labels.mot.layout import sequence_folders
+    from heattrail_drivers.labels.mot.layout import sequence_folders, targets_files
     from heattrail_tools.evaluation import jobs
     from heattrail_tools.evaluation.multi.sequences import find_multi_sequences
     from heattrail_tools.evaluation.multi.tracking import Method
@@ -109,13 +109,15 @@ def _job(
     if any(text.lower().endswith(".json") for text in given):
         _refuse(one | many | ({"labels": labels} if labels else {}), "to a COCO file")
         return jobs.detection_job(given, options, detector)
-    in_folders = any(sequence_folders(Path(text)) for text in given if "://" not in text)
+    paths = [Path(text) for text in given if "://" not in text]
+    # Such a folder serves both kinds if it lists targets, and then a one-target option chooses.
+    in_folders = any(sequence_folders(p) and not (one and targets_files(p)) for p in paths)
     if not (in_folders or many or (detector and not one)):
         specs, once = one.get("tracker", ()), "once" in one
         return jobs.single_target_job(
             given, labels, options, preset=preset, specs=specs, detector=detector, once=once
         )
-    _refuse(one, "when many targets are scored")
+    _refuse(one, "when many targets are scored, as they are without a targets.csv")
     if results := many.pop("results", None):
         _refuse(many | ({"detector": detector} if detector else {}), "to --results")
         return jobs.results_job(find_multi_sequences(given, labels, **options), results)

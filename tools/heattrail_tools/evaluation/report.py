@@ -20,6 +20,7 @@ _COLUMNS = (
     ("Centre px", "centre_difference_px", ".1f"),
     ("Similar", "similarity", ".3f"),
     ("Off target", "tracking_off_target", ".1%"),
+    ("Doubting", "doubting_on_target", ".1%"),
     ("Hidden", "tracking_while_hidden", ".1%"),
     ("fps", "fps", ".0f"),
 )

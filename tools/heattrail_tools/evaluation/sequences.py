@@ -17,6 +17,8 @@ from heattrail import Frame, InputError
 from heattrail.evaluation import LabelledSequence
 from heattrail_drivers import open_source
 from heattrail_drivers.labels import label_files, pictures_folder, read_labels
+from heattrail_drivers.labels.mot import find_sequence_info, layout, read_truth
+from heattrail_drivers.labels.mot.targets import read_targets
 from heattrail_drivers.sim import SimSource
 from heattrail_drivers.sim.scene import Truth
 from heattrail_drivers.source import SourceInfo
@@ -33,10 +35,15 @@ def find_sequences(
     """The sequences, and the label files that they came from. All labels are checked now."""
     check_labels_option(given, labels)
     found: list[tuple[str, LabelledSequence]] = []
-    files = []
+    files: list[Path] = []
     for text in dict.fromkeys(given):
         if "://" in text:
             found.append((text, _scene(text, source_options)))
+            continue
+        if not labels and (listed := layout.targets_files(Path(text))):
+            for file in listed:
+                stretches, inputs = _listed(file, source_options)
+                found, files = found + stretches, files + inputs
             continue
         for path, file in [(Path(text), labels)] if labels else _targets(Path(text)):
             found.append((str(file), _recording(path, file, source_options)))
@@ -61,8 +68,40 @@ def _targets(path: Path) -> list[Target]:
         return targets
     raise InputError(
         f"Neither {path} nor a folder in it holds groundtruth_rect.txt, groundtruth.txt or "
-        "gt/gt.txt. Name the labels with --labels."
+        "gt/gt.txt with targets.csv. Name the labels with --labels."
     )
+
+
+def _listed(
+    file: Path, options: dict[str, Any]
+) -> tuple[list[tuple[str, LabelledSequence]], list[Path]]:
+    """The stretches in a targets.csv, each with a full name, and the files that they need."""
+    labels = layout.truth_file(file.parent)
+    assert labels is not None  # it is what makes this a list of targets
+    info = find_sequence_info(labels)
+    pictures = layout.find_pictures(file.parent, info.pictures_folder if info else None)
+    if pictures is None:
+        raise InputError(f"{file.parent} has no pictures to track in. Add img1/ or a recording.")
+    with open_source(pictures, **options) as source:
+        frames = source.count_frames() or 0
+    size, fps = (source.info.width, source.info.height), options.get("fps", info and info.fps)
+
+    def read(first: int, start: int, stop: int) -> Iterator[Frame]:
+        return read_frames(str(pictures), options, first + start, first + stop)
+
+    found = []
+    for stretch in read_targets(file, read_truth(labels, frames), frames):
+        name, first = f"{folder_name(file.parent)}#{stretch.id}", stretch.first_frame
+        sequence = LabelledSequence(
+            name, *size, stretch.boxes, partial(read, first), once=True, fps=fps
+        )
+        found.append((f"{file.parent}#{stretch.id}@{first + 1}", sequence))
+    return found, [file, labels, pictures]
+
+
+def folder_name(path: Path) -> str:
+    """Also for `.` and `..`."""
+    return Path(os.path.normpath(path.absolute())).name
 
 
 def _recording(path: Path, labels: Path, options: dict[str, Any]) -> LabelledSequence:
@@ -70,7 +109,7 @@ def _recording(path: Path, labels: Path, options: dict[str, Any]) -> LabelledSeq
     with open_source(pictures, **options) as source:
         boxes = read_labels(labels, source.count_frames())
     target_number = "".join(labels.suffixes[-2:-1])  # the .2 of groundtruth_rect.2.txt
-    name = Path(os.path.normpath(path.absolute())).name + target_number
+    name = folder_name(path) + target_number
     read = partial(read_frames, pictures, options)
     return LabelledSequence(name, source.info.width, source.info.height, boxes, read)
 

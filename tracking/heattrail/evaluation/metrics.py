@@ -16,6 +16,7 @@ from heattrail.tracks import Estimate, State
 # The thresholds of the OTB benchmark.
 SUCCESS_IOUS = tuple(step / 20 for step in range(21))
 PRECISION_DISTANCES_PX = tuple(range(51))
+ON_TARGET_IOU = 0.5
 BINS = 32  # few enough for a head of 20 px to fill
 
 
@@ -39,6 +40,7 @@ class Scores:
     centre_difference_px: float  # |Δx| + |Δy|
     similarity: float
     tracking_off_target: float  # the share that says `tracking` with an IoU of 0
+    doubting_on_target: float  # the share that does not, with an IoU of ON_TARGET_IOU or more
     tracking_while_hidden: float | None  # of the frames without a label, if there are any
     frame_ms: float  # over all frames
 
@@ -72,6 +74,7 @@ def score_run(answers: Sequence[Answer]) -> Scores:
         centre_difference_px=float(np.abs(offsets_px).sum(axis=1).mean()),
         similarity=float(np.mean([a.similarity for a in answers if a.truth])),
         tracking_off_target=float((tracking[~hidden] & (ious == 0)).mean()),
+        doubting_on_target=float((~tracking[~hidden] & (ious >= ON_TARGET_IOU)).mean()),
         tracking_while_hidden=float(tracking[hidden].mean()) if hidden.any() else None,
         frame_ms=float(np.mean([a.cost_s for a in answers])) * 1000,
     )

@@ -14,7 +14,7 @@ from heattrail.trackers.base import MIN_SIDE_PX, Tracker
 StartTracker = Callable[[Frame, Box], Tracker]
 Clock = Callable[[], float]  # seconds
 
-FPS = 30.0  # labelled folders state no rate
+FPS = 30.0  # OTB and VOT state no rate
 # Recordings decode forwards only, so a backward run reads a batch and reverses it. This many
 # pixels are 218 frames at 640×480, or 200 MB in colour: enough to make the seeks cheap.
 BATCH_PIXELS = 2**26
@@ -28,6 +28,8 @@ class LabelledSequence:
     boxes: Sequence[Box | None]  # one for each frame; None where the target cannot be seen
     read: Callable[[int, int], Iterable[Frame]]  # the frames from `start` up to, not with, `stop`
     partly_hidden: frozenset[int] = frozenset()  # frames that are scored, but never seeded on
+    once: bool = False  # whether its labels ask for a single forward run
+    fps: float | None = None  # where its folder states one
 
     def batches(self, indices: range) -> Iterator[list[Frame]]:
         """The frames at `indices`, which step by 1 or −1, a bounded number at a time."""
@@ -50,7 +52,8 @@ def plan_runs(sequence: LabelledSequence, *, once: bool = False) -> list[Run]:
     """
     n = len(sequence.boxes)
     spans = [range(n), range(n // 3, n), range(n - 1, -1, -1), range(2 * n // 3, -1, -1)]
-    runs = [run for span in spans[: 1 if once else None] if n and (run := _seeded(sequence, span))]
+    spans = spans[:1] if once or sequence.once else spans
+    runs = [run for span in spans if n and (run := _seeded(sequence, span))]
     if not runs:
         raise InputError(
             f"{sequence.name} has nothing to score. It needs a label of at least "
@@ -91,7 +94,7 @@ def evaluate(
     on_update: Callable[[], None] = lambda: None,
 ) -> SequenceResult:
     """Seed each tracker once a run and never reset it. Only its `update` is timed."""
-    runs = plan_runs(sequence, once=once)
+    runs, fps = plan_runs(sequence, once=once), sequence.fps or fps
     try:
         played = [_play(sequence, run, trackers, clock, fps, on_update) for run in runs]
     except InputError as error:

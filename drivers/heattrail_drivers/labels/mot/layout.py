@@ -37,6 +37,13 @@ def detections_file(folder: Path) -> Path | None:
     return entry(entry(folder, "det") or folder, "det.txt")
 
 
+def targets_files(path: Path) -> list[Path]:
+    """`path` if it is a CSV in a sequence's folder, else the targets.csv of its sequences."""
+    if path.suffix.lower() == ".csv" and path.is_file() and truth_file(path.parent):
+        return [path]
+    return [file for folder in sequence_folders(path) if (file := entry(folder, "targets.csv"))]
+
+
 def class_names(path: Path) -> list[str]:
     """From CVAT's labels.txt beside the file at `path`. Class 1 is the first; there may be none."""
     found = entry(path.parent, "labels.txt")

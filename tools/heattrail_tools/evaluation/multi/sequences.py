@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +17,12 @@ from heattrail.evaluation.multi import Paths, Truth
 from heattrail_drivers import open_source
 from heattrail_drivers.labels.mot import SequenceInfo, find_sequence_info, layout, read_truth
 from heattrail_drivers.source import DEFAULT_FPS
-from heattrail_tools.evaluation.sequences import check_labels_option, read_frames, scene_truths
+from heattrail_tools.evaluation.sequences import (
+    check_labels_option,
+    folder_name,
+    read_frames,
+    scene_truths,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -62,8 +66,7 @@ def _folder(folder: Path, labels: Path | None, options: dict[str, Any]) -> Multi
     assert own_labels is not None  # it is what makes this a sequence's folder
     info = find_sequence_info(own_labels)
     pictures = layout.find_pictures(folder, info.pictures_folder if info else None)
-    name = Path(os.path.normpath(folder.absolute())).name
-    sequence = _labelled(name, labels or own_labels, info, pictures, options)
+    sequence = _labelled(folder_name(folder), labels or own_labels, info, pictures, options)
     detections = layout.detections_file(folder)
     return replace(sequence, detections_file=detections, inputs=(*sequence.inputs, detections))
 
