@@ -13,7 +13,8 @@ FLAGS = ["--disable-quic", "--autoplay-policy=document-user-activation-required"
 
 @pytest.fixture(scope="package")
 def browser():
-    path = program("chromium", "chromium-browser", "google-chrome")
+    """The shell has no windows of its own to draw, and takes a third of the processor time."""
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 

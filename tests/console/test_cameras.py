@@ -1,13 +1,15 @@
 import io
+import re
 import socket
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import av
 import pytest
 from playwright.sync_api import expect
 
 from heattrail_drivers.recorder import Recorder
-from support.discs import disc_frame
+from support.discs import disc_box, disc_frame
 from support.piped import piped_camera
 from support.service import Service, wait_for
 
@@ -35,7 +37,7 @@ def test_an_absent_camera_is_added_and_says_what_is_wrong(page, service, errors)
 
         press(page, "Details")
         expect(dialog).to_contain_text(f"rtsp://viewer:***@{address}/live")
-        expect(dialog).not_to_contain_text("Temperatures")  # not known yet
+        expect(page.locator("#source")).not_to_contain_text("temperatures")  # not known yet
         press(page, "Flat-field correction")
         expect(notice).to_have_attribute("data-tone", "bad")
         expect(notice).to_contain_text("camera")
@@ -100,3 +102,26 @@ def test_a_tile_and_an_events_evidence_have_the_shape_that_players_show(page, se
         with av.open(io.BytesIO(content)) as evidence:
             picture = next(evidence.decode(video=0))
         assert picture.width / picture.height == pytest.approx(4 / 3)
+
+
+def test_a_stream_is_disarmed_in_plain_sight_and_its_tracks_are_in_metres(page, service):
+    ground = {"height_m": 6, "tilt_deg": 20, "hfov_deg": 45}
+    service.add("walk", "walk.tiff", fps=30, paused=True, ground=ground)
+    service.seed("walk", disc_box(40, 120))
+    open_stream(page, service, "walk")
+    press(page, "Disarm…")
+    page.get_by_label("How long").select_option("For 1 hour")
+    press(page, "Disarm")
+    expect(page.locator(".stage")).to_contain_text("Disarmed until")
+    until = datetime.fromisoformat(service.stream("walk")["armed_until"])
+    assert (until - datetime.now(UTC)).total_seconds() == pytest.approx(3600, abs=120)
+    page.get_by_label("All streams").click()
+    page.locator(".tile", has_text="Disarmed until").click()
+    press(page, "Arm…")
+    press(page, "Arm")
+    expect(page.locator("#arming p")).to_have_text("Armed")
+    expect(page.locator(".disarmed")).to_be_hidden()
+
+    service.play("walk")
+    in_metres = re.compile(r"at -?[\d.]+, [\d.]+ m · [\d.]+ m/s · [\d.]+ m tall")
+    expect(page.locator("#tracks li")).to_contain_text(in_metres)

@@ -7,7 +7,7 @@ from support.commands import box_of
 from support.discs import disc_box, disc_frame
 from support.service import Service, wait_for
 
-from .driving import drag, excuse, on_screen, open_stream
+from .driving import drag, excuse, on_screen, open_stream, press
 
 SHOWN_FRAMES = "tiles => tiles.map(tile => Number(tile.dataset.frame ?? -1))"
 DROP_MESSAGES = """
@@ -86,6 +86,50 @@ def test_a_box_lands_within_a_pixel_letterboxed_zoomed_and_resized(open_browser,
         expect(page.locator("#tracks li")).to_have_count(count)
         box = box_of(service.tracks("big")[-1]["box"])
         assert tuple(box) == pytest.approx((270, 161, 61, 82), abs=1)
+
+
+@pytest.mark.parametrize("width", [1000, 360])
+def test_no_banner_moves_the_picture_and_a_finger_seeds_only_when_asked(
+    open_browser, service, width
+):
+    def finger(kind, *points):
+        fingers = [dict(zip("xy", at, strict=True)) for at in points]
+        touch.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+
+    service.add("walk", "walk.tiff", scale=0.01, paused=True)
+    is_phone = width < 800
+    page = open_browser(
+        viewport={"width": width, "height": 640}, has_touch=True, is_mobile=is_phone
+    )
+    open_stream(page, service, "walk")
+    touch, place = page.context.new_cdp_session(page), page.locator("#picture").bounding_box()
+    press(page, "Draw a box")
+    start, end = on_screen(page, (32, 128)), on_screen(page, (48, 112))
+    finger("Start", start)
+    motor = {"kind": "temperature", "points": [[0, 0], [320, 0], [0, 240]], "above_c": 30}
+    service.call("PUT", "/streams/walk/rules/motor", motor)
+    service.call("PATCH", "/streams/walk", {"step": True, "armed": False})
+    for banner in ("#alarm", "#degraded", ".disarmed"):
+        expect(page.locator(banner)).to_be_visible()
+    assert page.locator("#picture").bounding_box() == place
+    finger("Move", end)
+    finger("End")
+    (track,) = wait_for(lambda: service.tracks("walk"))
+    assert tuple(box_of(track["box"]))[2:] == pytest.approx((16, 16), abs=1)
+    expect(page.locator(".prompt")).to_be_hidden()
+
+    seeds = []
+    page.on("request", lambda request: request.method == "POST" and seeds.append(request))
+    for swipe in ([(100, 100), (150, 104), (200, 110)], [(100, 220), (110, 150), (120, 60)]):
+        first, *rest = [on_screen(page, point) for point in swipe]
+        finger("Start", first)
+        for point in rest:
+            finger("Move", point)
+        finger("End")
+    if is_phone:
+        wait_for(lambda: page.locator(".split").evaluate("view => view.scrollTop"))
+    assert page.locator(".split").evaluate("view => view.scrollWidth") == width
+    assert seeds == []
 
 
 def test_outages_are_plain_and_the_console_recovers_by_itself(page, tmp_path, walk_tiff, errors):

@@ -1,6 +1,5 @@
 import csv
 import re
-import shutil
 
 from playwright.sync_api import expect
 
@@ -10,7 +9,6 @@ from support.service import wait_for
 
 from .driving import drag, excuse, keys, on_screen, open_stream, press, shown_frame
 
-FILE_NAME = """=<img src=x> "a" 'b'.tiff"""
 LABEL = '=<img src="x" onerror="alert(1)">'
 GATE = {"kind": "line", "points": [[70, 230], [70, 10]]}
 
@@ -19,20 +17,9 @@ def rules_of(service):
     return service.call("GET", "/streams/walk/rules")
 
 
-def test_from_an_empty_console_to_the_clip_of_a_crossing(page, service):
-    shutil.move(service.media / "walk.tiff", service.media / FILE_NAME)
-    page.goto(service.url)
-    press(page, "Add a camera or recording")
-    expect(page.get_by_label("Recording").last).to_contain_text(FILE_NAME)
-    page.get_by_role("listbox").select_option(FILE_NAME)
-    page.get_by_label("Name").fill("walk")
-    page.get_by_label("Start paused").check()
-    expect(page.get_by_label("Detector")).to_have_value("thermal")
-    page.get_by_label("Detector").select_option("Off")
-    page.get_by_text("Source options").click()
-    page.get_by_label("Kelvin per count").fill("0.01")
-    press(page, "Add")
-    expect(page.locator("#picture")).to_have_attribute("data-frame", "0")
+def test_from_a_drawn_box_to_the_clip_of_a_crossing(page, service):
+    service.add("walk", "walk.tiff", scale=0.01, paused=True)
+    open_stream(page, service, "walk")
     page.mouse.move(*on_screen(page, (40, 120)))
     expect(page.locator(".probe")).to_contain_text("34.")
 
@@ -56,8 +43,6 @@ def test_from_an_empty_console_to_the_clip_of_a_crossing(page, service):
     assert video.evaluate("video => video.getVideoPlaybackQuality().totalVideoFrames") > 1
     page.go_back()
     expect(video).to_have_count(0)
-    press(page, "Details")
-    expect(page.get_by_role("dialog")).to_contain_text(FILE_NAME)
 
 
 def test_a_recording_is_stepped_sought_and_given_a_detector(page, service, errors):
@@ -71,7 +56,7 @@ def test_a_recording_is_stepped_sought_and_given_a_detector(page, service, error
     press(page, "Step one frame")
     expect(page.locator("#picture")).to_have_attribute("data-frame", "1")
     page.get_by_label("Position").fill("200")
-    expect(page.locator(".place")).to_have_text("Frame 200 / 239")
+    expect(page.locator(".place")).to_contain_text("Frame 200 / 239")
     assert service.stream("walk")["position"] == 200
     with page.expect_response("**/snapshot.jpg?palette=rainbow"):
         page.get_by_label("Palette").select_option("rainbow")

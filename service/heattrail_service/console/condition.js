@@ -38,8 +38,8 @@ export function conditionMarks() {
   const veil = h("div.veil", { hidden: true }, word, detail);
   const disarmed = h("div.disarmed", { hidden: true }, h("b"));
   function update(stream) {
-    disarmed.hidden = stream.armed ?? true;
-    setText(disarmed.firstChild, disarmed.hidden ? "" : armingText(stream));
+    disarmed.hidden = stream.armed;
+    setText(disarmed.firstChild, stream.armed ? "" : armingText(stream));
     const condition = conditionOf(stream);
     badge.dataset.tone = veil.dataset.tone = condition.tone;
     veil.hidden = ["good", "idle"].includes(condition.tone);

@@ -1,7 +1,8 @@
 import { act } from "../actions.js";
 import { checkbox, h, select, setText } from "../dom.js";
+import { playTime } from "../format.js";
 import { icon, iconButton } from "../icons.js";
-import { state } from "../state.js";
+import { shownPosition, state } from "../state.js";
 
 const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8, 16];
 
@@ -25,6 +26,7 @@ export function transport(id, still) {
   }
   const play = iconButton("pause", "Pause", toggle);
   const step = iconButton("step", "Step one frame", () => change({ paused: true, step: true }));
+  const back = iconButton("stepBack", "Step back", () => change({ step: -1 }));
   const seek = h("input.writes", { type: "range", min: 0, ariaLabel: "Position" });
   seek.oninput = () => (isScrubbing = true);
   seek.onblur = () => (isScrubbing = false);
@@ -47,8 +49,8 @@ export function transport(id, still) {
     const isMoving = label === "Pause" || label === "Freeze the picture";
     if (play.title !== label) play.replaceChildren(icon(isMoving ? "pause" : "play"));
     play.ariaLabel = play.title = label;
-    step.hidden = pace.hidden = stream.live;
-    seek.hidden = stream.live || stream.frames === null;
+    back.hidden = step.hidden = seek.hidden = pace.hidden = stream.live;
+    seek.disabled = stream.frames === null;
     seek.max = stream.frames - 1;
     if (![...speed.options].some(({ value }) => Number(value) === stream.speed)) {
       speed.add(new Option(`${stream.speed}×`, stream.speed));
@@ -62,12 +64,15 @@ export function transport(id, still) {
   function update(stream) {
     if (pending) return;
     if (stream !== shownStream) showSettings(stream);
-    const position = state.latest.get(id)?.position ?? stream.position ?? 0;
+    const position = isScrubbing ? seek.valueAsNumber : shownPosition(id);
+    const timeS = isScrubbing ? position / stream.source_fps : state.latest.get(id)?.position_s;
     if (!isScrubbing) seek.value = position;
-    const length = seek.hidden ? "" : ` / ${stream.frames - 1}`;
-    if (still.isFrozen) setText(place, "This picture is frozen. Tracking and alarms go on.");
-    else setText(place, `Frame ${isScrubbing ? seek.value : position}${length}`);
+    back.disabled = position === 0;
+    const length = stream.live || seek.disabled ? "" : ` / ${stream.frames - 1}`;
+    const time = Number.isFinite(timeS) ? `\n${playTime(timeS)}` : "";
+    if (still.isFrozen) setText(place, "This picture is frozen.\nTracking and alarms go on.");
+    else setText(place, `Frame ${position}${length}${time}`);
     place.classList.toggle("idle", still.isFrozen);
   }
-  return { element: h("div.transport", {}, play, step, seek, place, pace), update };
+  return { element: h("div.transport", {}, play, back, step, seek, place, pace), update };
 }

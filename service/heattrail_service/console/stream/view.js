@@ -5,8 +5,11 @@ import { recentEvents } from "../events/timeline.js";
 import { icon } from "../icons.js";
 import { every } from "../pace.js";
 import { rulePanel } from "../rules/panel.js";
+import { sourceFacts } from "../source/facts.js";
 import { on, state } from "../state.js";
 import { choosePalette, palette, PALETTES } from "../still.js";
+import { arming } from "./arming.js";
+import { keptTracks } from "./kept.js";
 import { Picture } from "./picture.js";
 import { attachProbe } from "./probe.js";
 import { seedingTool } from "./seeding.js";
@@ -22,7 +25,9 @@ export function streamView(id, signal) {
   attachProbe(id, picture, signal);
   const [condition, controls] = [conditionMarks(), transport(id, picture.still)];
   controls.element.append(seeding.toggle);
-  const [rules, tracks] = [rulePanel(id, picture, signal), trackList(id)];
+  const [source, armed] = [sourceFacts(id), arming(id)];
+  const kept = keptTracks(id, seeding.drawAgain, signal);
+  const panels = [rulePanel(id, picture, signal), kept, trackList(id, seeding.drawAgain, kept.lastFrameOf)];
   const detector = button("", () => openDetector(id), ".writes");
   const colours = select(PALETTES, { ariaLabel: "Palette", value: palette() });
   colours.onchange = () => choosePalette(colours.value);
@@ -32,7 +37,7 @@ export function streamView(id, signal) {
     const stream = state.streams.get(id);
     if (!stream || document.hidden) return;
     wantRules(id);
-    for (const part of [condition, controls, seeding, rules, tracks]) part.update(stream);
+    for (const part of [condition, controls, seeding, source, armed, ...panels]) part.update(stream);
     setText(detector, `Detector: ${stream.detector ?? "off"}`);
     if (picture.still.shown) stage.style.setProperty("--aspect", picture.still.shown.aspect);
   }
@@ -57,6 +62,12 @@ export function streamView(id, signal) {
     "div.split",
     {},
     h("div.player", {}, head, stage, controls.element),
-    h("aside", {}, rules.element, tracks.element, recentEvents(id, signal)),
+    h(
+      "aside",
+      {},
+      h("ul.cards", {}, source.element, armed.element),
+      ...panels.map(({ element }) => element),
+      recentEvents(id, signal),
+    ),
   );
 }
