@@ -108,7 +108,8 @@ def test_no_banner_moves_the_picture_and_a_finger_seeds_only_when_asked(
     finger("Start", start)
     motor = {"kind": "temperature", "points": [[0, 0], [320, 0], [0, 240]], "above_c": 30}
     service.call("PUT", "/streams/walk/rules/motor", motor)
-    service.call("PATCH", "/streams/walk", {"step": True, "armed": False})
+    while not service.call("GET", "/alarms"):
+        service.call("PATCH", "/streams/walk", {"step": True, "armed": False})
     for banner in ("#alarm", "#degraded", ".disarmed"):
         expect(page.locator(banner)).to_be_visible()
     assert page.locator("#picture").bounding_box() == place
