@@ -3,7 +3,7 @@ import contextlib
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.needs import program
+from support.needs import chromium
 
 expect.set_options(timeout=30_000)
 
@@ -13,10 +13,8 @@ FLAGS = ["--disable-quic", "--autoplay-policy=document-user-activation-required"
 
 @pytest.fixture(scope="package")
 def browser():
-    """The shell has no windows of its own to draw, and takes a third of the processor time."""
-    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield playwright.chromium.launch(executable_path=chromium(), args=FLAGS)
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import { on, shownPosition, state } from "../state.js";
 import { plain } from "../wording.js";
 
 const READ_REST_MS = 500;
+const LOOPING = "A loop gives the detector’s tracks new IDs. Switch Loop off to correct them.";
 
 export function keptTracks(id, drawAgain, signal) {
   let tracks = [];
@@ -50,11 +51,12 @@ export function keptTracks(id, drawAgain, signal) {
     if (signal.aborted || document.hidden) return;
     const kept = await getJson(`streams/${id}/kept-tracks`).catch(() => null);
     if (!kept) return; // the stream's condition says why
-    tracks = kept.editable ? kept.tracks : [];
-    setText(title, kept.editable ? "Tracks in this recording " : "Tracks of the last minutes ");
-    setText(count, `${kept.tracks.length}`);
-    setText(problem, plain(kept.problem ?? ""));
-    exports.hidden = kept.tracks.length === 0;
+    tracks = kept.tracks;
+    setText(title, kept.editable ? "Tracks in this recording " : "Recent tracks");
+    setText(count, kept.editable ? `${tracks.length}` : "");
+    const { loop, detector } = state.streams.get(id) ?? {};
+    setText(problem, plain(kept.problem ?? (kept.editable && loop && detector ? LOOPING : "")));
+    exports.hidden = kept.editable && tracks.length === 0;
     clear.hidden = !kept.editable;
     showTracks();
   }, READ_REST_MS);

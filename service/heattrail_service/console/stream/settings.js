@@ -51,6 +51,7 @@ export function openDetector(id) {
       modelField,
       scoreField,
       sensitivityField,
+      !stream.live && h("p.quiet", {}, "Another detector replaces the tracks that nobody has corrected."),
       h("button.primary", {}, "Apply"),
     ),
   );
