@@ -101,9 +101,8 @@ class TemperaturesSeen(Message, frozen=True):
 
 
 class Keeping(Message, frozen=True):
-    """The worker writes its tracks to their file, unless there is a problem."""
-
-    problem: str | None
+    file: str | None  # of a recording's tracks
+    problem: str | None  # why no more are being written to it
 
 
 class RuleReport(Message, frozen=True):
@@ -209,7 +208,7 @@ class WorkerConfig(Message, frozen=True, kw_only=True):
     lost_timeout_s: float
     json_logs: bool
     max_tracks_mb: float
-    tracks_file: str = ""  # a recording's tracks are kept only with one
+    tracks_stem: str = ""  # the start of its track file's path; without one, none is kept
     refuses_unfit_rules: bool = False  # a stream that is being added does
     views: list[View] = []
     recording: RecordingProgress | None = None

@@ -7,6 +7,9 @@ import pytest
 from heattrail import InputError
 from heattrail_service.streams.source import with_passwords
 from support.discs import disc_frame, write_flicker
+from support.gige import FakeCamera
+from support.gige_features import A700
+from support.network import loopback_only
 from support.rtsp import PASSWORD, raw_camera
 from support.service import Service, until, wait_for
 
@@ -75,6 +78,14 @@ def test_a_cameras_address_is_corrected_and_its_password_goes_to_no_other(servic
         assert "left as it was" in refusal(service, {"source": f"flir://127.0.0.1:{gone.port}"})
         assert service.stream("yard")["pid"] == shown["pid"]
         wait_for(lambda: service.stream("yard")["frame"] > shown["frame"])
+
+
+def test_a_camera_that_serves_one_client_gets_its_old_options_back(tmp_path):
+    with loopback_only(), Service(tmp_path) as service, FakeCamera(A700) as camera:
+        service.add("yard", camera.url)
+        assert "left as it was" in refusal(service, {"unit": "kelvin"})
+        assert service.stream("yard")["unit"] is None
+        wait_for(lambda: service.stream("yard")["state"] == "running")
 
 
 @pytest.mark.parametrize(

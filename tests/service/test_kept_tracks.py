@@ -10,7 +10,7 @@ import tifffile
 from heattrail_service.protocol import SeedTrack
 from heattrail_service.streams import kept
 from support.commands import csv_rows, output
-from support.discs import disc_box, disc_frame
+from support.discs import disc_box, disc_frame, write_flicker
 from support.service import Service, until, wait_for
 
 FRAMES = 60
@@ -129,7 +129,16 @@ def test_a_track_outlasts_seeks_a_loop_and_a_kill_and_goes_on_as_if_unbroken(tmp
         channel = service.websocket()
         she.change(loop=True, speed=1)
         again = until(channel, position=0)[-1]
+        she.change(position=0, paused=True)
         assert ([track["id"] for track in again["tracks"]], she.export()) == ([1], whole)
+        she.file.rename(aside := tmp_path / "aside.tiff")
+        write_flicker(she.file)  # another recording takes its name, for a while
+        she.change(fps=20)
+        assert she.spans() == {}
+        aside.replace(she.file)
+        she.change(fps=None)
+        assert places(she.export()) == places(whole)
+        assert len(list(service.data.glob("tracks/walk/*.db"))) == 1
         service.call("DELETE", "/streams/walk")
         assert not list((service.data / "tracks").iterdir())
 

@@ -62,6 +62,11 @@ class TrackSummary(NamedTuple):
     frames: int
 
 
+def track_files(stem: Path) -> list[Path]:
+    """One for each content that a source has had, the last written last."""
+    return sorted(stem.parent.glob(f"{stem.name}-*.db"), key=lambda path: path.stat().st_mtime)
+
+
 class TrackFile:
     """For one thread at a time. `with file.database` makes changes one transaction."""
 
@@ -89,6 +94,9 @@ class TrackFile:
 
     def last_id(self) -> int:
         return int(self._value("SELECT max(id) FROM tracks") or 0)
+
+    def has_handiwork(self) -> bool:
+        return self._value("SELECT 1 FROM tracks WHERE drawn OR corrected") is not None
 
     def swap_note(self, key: str, value: Any) -> Any:
         """Returns the one before, or None."""

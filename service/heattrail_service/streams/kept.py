@@ -15,7 +15,7 @@ from typing import TypeVar
 
 import msgspec
 
-from heattrail_service.formats.track_file import KeptFrame, TrackFile, TrackSummary
+from heattrail_service.formats.track_file import KeptFrame, TrackFile, TrackSummary, track_files
 from heattrail_service.protocol import Conflict, Keeping, StepReport
 
 log = logging.getLogger(__name__)
@@ -27,18 +27,23 @@ T = TypeVar("T")
 
 class KeptTracks:
     def __init__(self, folder: Path, source: str) -> None:
-        """`folder` is the stream's own, and has a file for each source that it has played."""
+        """`folder` is the stream's own, and has a file for each recording that it has played."""
         self._folder = folder
-        self.path = (
-            folder / f"{hashlib.sha256(source.encode(errors='replace')).hexdigest()[:16]}.db"
-        )
-        self.is_on_disk = self.path.exists()
+        self.stem = folder / hashlib.sha256(source.encode(errors="replace")).hexdigest()[:16]
+        self._path = next(reversed(track_files(self.stem)), None)  # until a worker says which
         self.problem: str | None = None
         self._recent: deque[tuple[int, float, bytes]] = deque()  # packed, for a tenth of the room
         self._recent_bytes = 0
 
+    @property
+    def is_on_disk(self) -> bool:
+        return self._path is not None
+
     def hear(self, keeping: Keeping) -> None:
-        self.is_on_disk, self.problem = self.path.exists(), keeping.problem
+        self._path, self.problem = (
+            Path(keeping.file) if keeping.file else self._path,
+            keeping.problem,
+        )
         if self.problem:
             log.warning("%s: %s", self._folder.name, self.problem)
 
@@ -88,13 +93,14 @@ class KeptTracks:
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[TrackFile]:
+        path = self._path or self.stem
         try:
-            with contextlib.closing(TrackFile(self.path)) as file:
+            with contextlib.closing(TrackFile(path)) as file:
                 yield file
         except (sqlite3.Error, msgspec.DecodeError) as error:
             raise Conflict(
                 f"The kept tracks cannot be read: {error}. They are in the data folder, in "
-                f"tracks/{self._folder.name}/{self.path.name}."
+                f"tracks/{self._folder.name}/{path.name}."
             ) from None
 
 

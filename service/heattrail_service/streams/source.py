@@ -17,6 +17,8 @@ from heattrail_service.config import Settings, StreamSpec
 from heattrail_service.streams.lifecycle import LOADING_LIMIT_S
 from heattrail_service.streams.process import WorkerProcess
 
+ONE_CLIENT = ("gige:", "usb:")  # the stream itself keeps a trial away from these cameras
+LEFT_AS_IT_WAS = "The stream is left as it was."
 _HIDDEN_PART = re.compile(rf"[:/=]{re.escape(HIDDEN)}(?=[@&]|\Z)")
 _HIDDEN_FIELD = re.compile(rf"(\w+=){re.escape(HIDDEN)}(?=&|\Z)")
 
@@ -30,7 +32,7 @@ def worker_config(
     is_free = configured is not None and (spec.source == configured.source or is_network)
     is_as_configured = configured is not None and spec.calibration == configured.calibration
     if is_free and not is_as_configured and (file := calibration_file(options, media)):
-        options = replace(options, calibration=str(media / file.given))  # `try_source` checked it
+        options = replace(options, calibration=str(media / file.given))  # `check_change` has
     return protocol.WorkerConfig(
         stream_id=spec.id,
         source=spec.source,
@@ -50,29 +52,42 @@ def worker_config(
     )
 
 
-async def try_source(
-    spec: StreamSpec, settings: Settings, configured: StreamSpec | None, *, may_be_absent: bool
+async def check_change(
+    before: StreamSpec,
+    spec: StreamSpec,
+    settings: Settings,
+    configured: StreamSpec | None,
+    has_frames: bool,
 ) -> None:
-    """Raises InputError unless a worker of its own gets a frame. The stream runs on meanwhile."""
+    """Raises InputError unless the new source works. The stream runs on meanwhile."""
+    if protocol.is_pipe(spec.source) and spec.source == before.source:
+        raise protocol.Conflict("A pipe cannot be opened again. Restart with the new options.")
     file = calibration_file(spec.source_options(), settings.media_folder)
     if file and not (configured and spec.calibration == configured.calibration):
         file.resolve()  # raises for one outside the media folder
+    if is_same_camera(spec.source, before.source) and spec.source.lower().startswith(ONE_CLIENT):
+        return
+    status = await _first_status(worker_config(spec, settings, configured))
+    may_be_absent = not has_frames or spec.source == before.source
+    if status.error and not (may_be_absent and status.state == "reconnecting"):
+        raise InputError(f"{status.error} {LEFT_AS_IT_WAS}")
+
+
+async def _first_status(config: protocol.WorkerConfig) -> protocol.Status:
     outcome: asyncio.Future[protocol.Status] = asyncio.get_running_loop().create_future()
 
     def hear(message: protocol.Report | None) -> None:
         if isinstance(message, protocol.Status) and not outcome.done():
             outcome.set_result(message)
 
-    config = msgspec.structs.replace(worker_config(spec, settings, configured), rules=[])
+    config = msgspec.structs.replace(config, rules=[])
     worker = WorkerProcess(config, hear, lambda cause: hear(protocol.Status("failed", cause)))
     try:
-        status = await asyncio.wait_for(outcome, LOADING_LIMIT_S)
+        return await asyncio.wait_for(outcome, LOADING_LIMIT_S)
     except TimeoutError:
-        status = protocol.Status("failed", f"No frame came within {LOADING_LIMIT_S:g} s.")
+        return protocol.Status("failed", f"No frame came within {LOADING_LIMIT_S:g} s.")
     finally:
         await worker.stop("the trial is over")
-    if status.error and not (may_be_absent and status.state == "reconnecting"):
-        raise InputError(f"{status.error} The stream is left as it was.")
 
 
 def is_same_camera(one: str, other: str) -> bool:

@@ -31,15 +31,7 @@ from heattrail_service.streams.recording import RecordingSwitch
 from heattrail_service.streams.saved import SavedStream
 from heattrail_service.streams.viewers import Viewers
 
-SOURCE_FACTS = (
-    "width",
-    "height",
-    "pixel_aspect",
-    "radiometric",
-    "fps_is_assumed",
-    "camera",
-    "note",
-)
+SOURCE_FACTS = ("width", "height", "pixel_aspect", "radiometric", "camera", "note")
 
 R = TypeVar("R")
 
@@ -95,6 +87,7 @@ class Stream:
             "problem": self.problem,
             **{name: getattr(publisher.info, name, None) for name in SOURCE_FACTS},
             "source_fps": publisher.info and publisher.info.fps,
+            "fps_is_assumed": publisher.info and publisher.info.fps_is_assumed,
             "seen_c": self._seen_c,
             "armed_until": self.arming.until,
             "revision": revisions.stream_revision(self.spec),
@@ -185,7 +178,8 @@ class Stream:
 
     def arm(self, armed: bool, reason: str, for_s: float | None = None) -> None:
         """After `for_s`, it is the other way round."""
-        if armed == self.spec.armed and for_s is None and self.arming.until is None:
+        is_so_already = armed == self.spec.armed and for_s is None and self.arming.until is None
+        if is_so_already or self.life.is_stopping:
             return
         self.arming.cancel()
         if for_s is not None:
@@ -248,7 +242,7 @@ class Stream:
     def _worker_config(self) -> protocol.WorkerConfig:
         return msgspec.structs.replace(
             source.worker_config(self.spec, self._settings, self.saved.configured),
-            tracks_file=str(self.kept.path),
+            tracks_stem=str(self.kept.stem),
             refuses_unfit_rules=self._is_new,
             views=self.viewers.views,
             recording=None if self.recording.error else self.recording.progress,
@@ -339,10 +333,9 @@ class Stream:
         if changes.get("detector", self.spec.detector) != self.spec.detector:
             changes = dict.fromkeys(DetectorSpec.model_fields) | changes  # drop its options
         if "source" in changes:
-            changes = changes | {
-                "source": source.with_passwords(changes["source"], self.spec.source)
-            }
-            if is_camera(changes["source"]):
+            whole = source.with_passwords(changes["source"], self.spec.source)
+            changes = changes | {"source": whole}
+            if is_camera(whole):
                 changes |= {"paused": False, "speed": 1.0}
         return changes
 
@@ -378,15 +371,18 @@ class Stream:
             self._hub.rule_counts.follow(self.spec.id, rules)
 
     async def _set_source(self, changes: Json) -> None:
-        before, spec = self.spec, self.spec.changed(changes)
-        if protocol.is_pipe(spec.source) and spec.source == before.source:
-            raise Conflict("A pipe cannot be opened again. Restart the service with the options.")
-        # Some cameras serve one client at a time, and so seem absent to the trial.
-        is_taken = source.is_same_camera(spec.source, before.source)
-        may_be_absent = is_taken or self.life.status.error is not None
-        await source.try_source(
-            spec, self._settings, self.saved.configured, may_be_absent=may_be_absent
+        before, had_frames = self.spec, self.life.status.error is None
+        await source.check_change(
+            before, before.changed(changes), self._settings, self.saved.configured, had_frames
         )
+        await self._replace_worker(changes)
+        # What a trial cannot show of a camera that serves one client at a time.
+        status, has_moved = self.life.status, before.source != self.spec.source
+        if status.state == "failed" or (status.error and had_frames and has_moved):
+            await self._replace_worker(before.model_dump(include=set(changes)))
+            raise InputError(f"{status.error} {source.LEFT_AS_IT_WAS}")
+
+    async def _replace_worker(self, changes: Json) -> None:
         if self.life.is_stopping:
             raise Conflict("The stream has been stopped.")
         self.life.hold()
@@ -394,9 +390,9 @@ class Stream:
         if self._worker is not None:
             await self._worker.stop("the source was changed")
         self.publisher.worker_gone("the source was changed")
-        if spec.source != before.source:
+        if (name := changes.get("source", self.spec.source)) != self.spec.source:
             self.publisher.info = self.publisher.position = self._length = None
-            self.kept = KeptTracks(self._settings.tracks_folder / spec.id, spec.source)
+            self.kept = KeptTracks(self._settings.tracks_folder / self.spec.id, name)
         self._inputs, self._rule_reports, self._seen_c = RuleInputs(), {}, None
         self._adopt(changes)
         self.saved.save_end(None)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import shutil
 import sqlite3
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from heattrail.ground import ground_from_fields
 from heattrail_drivers import SourceInfo
 from heattrail_service import protocol
 from heattrail_service.formats.messages import Json, rfc3339, track_json
-from heattrail_service.formats.track_file import KeptFrame, Seed, TrackFile
+from heattrail_service.formats.track_file import KeptFrame, Seed, TrackFile, track_files
 from heattrail_service.worker.feed import Capture
 from heattrail_service.worker.measuring import as_track, placed_again, read_again
 from heattrail_service.worker.playback import Playback
@@ -32,22 +33,47 @@ SAME_TARGET_IOU = 0.5
 T = TypeVar("T")
 
 
-class TrackKeeper:
-    """Raises sqlite3.Error or OSError if its file cannot be opened."""
+def open_keeper(
+    config: protocol.WorkerConfig,
+    engine: Engine,
+    playback: Playback,
+    capture: Capture,
+    send: Callable[[protocol.Keeping], None],
+    beat: Callable[[], None],
+) -> TrackKeeper | None:
+    """A recording is known by its first picture, so that one which takes its name starts afresh."""
+    stem = Path(config.tracks_stem)
+    try:
+        first = next(playback.leading_to(capture, 0), capture).frame
+        path = Path(f"{stem}-{zlib.crc32(first.pixels.tobytes()):08x}.db")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for earlier in set(track_files(stem)) - {path}:
+            with contextlib.suppress(sqlite3.Error), contextlib.closing(TrackFile(earlier)) as file:
+                if not file.has_handiwork():
+                    file.close()  # which takes its log away
+                    earlier.unlink()
+        return TrackKeeper(config, engine, playback, capture.info, path, send, beat)
+    except (sqlite3.Error, OSError, InputError) as error:
+        send(protocol.Keeping(None, f"Tracks cannot be kept: {error}"))
+        return None
 
+
+class TrackKeeper:
     def __init__(
         self,
         config: protocol.WorkerConfig,
         engine: Engine,
         playback: Playback,
         info: SourceInfo,
+        path: Path,
+        send: Callable[[protocol.Keeping], None],
         beat: Callable[[], None],
     ) -> None:
         self._config, self._engine, self._playback = config, engine, playback
-        self._info, self._beat, self._path = info, beat, Path(config.tracks_file)
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._file = TrackFile(self._path, create=True)
-        self.problem: str | None = None  # why the last rows were not kept
+        self._info, self._path, self._send, self._beat = info, path, send, beat
+        self._file = TrackFile(path, create=True)
+        self._problem: str | None = None
+        send(protocol.Keeping(str(path), None))
         self._capture: Capture | None = None
         self._is_detecting = False
         self._searched_at: int | None = None  # on an earlier pass
@@ -258,15 +284,21 @@ class TrackKeeper:
             self._file.add(moment._replace(tracks=[track_json(track) for track in tracks]))
 
     def _has_room(self) -> bool:
-        self.problem = None
+        problem = None
         if self._file.size_bytes() >= (most := self._config.max_tracks_mb) * 2**20:
-            self.problem = (
+            problem = (
                 f"No more tracks are being kept, since they fill {most:g} MiB. Export and delete "
                 "some, or raise max_tracks_mb."
             )
         elif shutil.disk_usage(self._path).free < SPARE_BYTES:
-            self.problem = "No more tracks are being kept, since the disk is nearly full."
-        return self.problem is None
+            problem = "No more tracks are being kept, since the disk is nearly full."
+        self._report(problem)
+        return problem is None
+
+    def _report(self, problem: str | None) -> None:
+        if problem != self._problem:
+            self._problem = problem
+            self._send(protocol.Keeping(str(self._path), problem))
 
     def _as_edited(self, track: Track) -> Track:
         track_id = self._renamed.get(track.id, track.id)
@@ -299,7 +331,7 @@ class TrackKeeper:
             with self._file.database:
                 yield
         except (sqlite3.Error, OSError, InputError) as error:
-            self.problem = f"Tracks cannot be kept: {error}"
+            self._report(f"Tracks cannot be kept: {error}")
 
     @contextlib.contextmanager
     def _editing(self) -> Iterator[None]:

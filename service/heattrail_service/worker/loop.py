@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sqlite3
 import threading
 import time
 from collections.abc import Callable
@@ -11,11 +10,12 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar, assert_never
+from typing import TYPE_CHECKING, TypeVar, assert_never
+
+import msgspec
 
 from heattrail import Checkpoint, Engine, InputError, RuleEvent, Step
 from heattrail.rules import Rule, RuleInputs, rule_from_fields
-from heattrail.trackers import DEFAULT_TRACKER, start_tracker
 from heattrail_drivers import SourceInfo, is_camera
 from heattrail_service import protocol
 from heattrail_service.formats.messages import (
@@ -33,13 +33,15 @@ from heattrail_service.worker.detection import DetectorRunner, LoadedDetector, l
 from heattrail_service.worker.evidence import EvidenceRecorder
 from heattrail_service.worker.feed import Capture, Feed
 from heattrail_service.worker.history import FrameHistory
-from heattrail_service.worker.keeping import TrackKeeper
 from heattrail_service.worker.pictures import PictureRenderer
 from heattrail_service.worker.playback import Playback
 from heattrail_service.worker.recording import StreamRecorder
+from heattrail_service.worker.seeding import check_seed, seed_unkept
 from heattrail_service.worker.temperatures import TemperatureRange
 
-MAX_SEEDED_TRACKS = 256
+if TYPE_CHECKING:
+    from heattrail_service.worker.keeping import TrackKeeper
+
 SEEK_PATIENCE_S = 5.0
 CHECKPOINT_EVERY_S = 0.25  # and with every event
 SILENCE_S, SILENCE_PERIODS = 5.0, 3  # longer than a flat-field correction
@@ -95,7 +97,6 @@ class Worker:
         self._checkpoint: Checkpoint = config.checkpoint
         self._inputs: RuleInputs | None = None
         self._progress: RecordingProgress | None = None
-        self._keeping_problem: str | None = None
 
     def advance(self) -> None:
         """Call it when the feed wakes, and several times a second."""
@@ -114,9 +115,6 @@ class Worker:
         if self._recorder and (progress := self._recorder.progress) != self._progress:
             self._progress = progress
             self._send(protocol.Recorded(progress))
-        if self._keeper and self._keeper.problem != self._keeping_problem:
-            self._keeping_problem = self._keeper.problem
-            self._send(protocol.Keeping(self._keeping_problem))
         self._beat()
 
     def answer(self, call: protocol.Call) -> None:
@@ -134,22 +132,18 @@ class Worker:
             self._heartbeat_s = now_s
             self._send(protocol.Heartbeat())
 
-    def _start_keeping(self, info: SourceInfo) -> None:
+    def _start_keeping(self, capture: Capture) -> None:
         config, feed = self._config, self._feed
-        if not (config.tracks_file and isinstance(feed, Playback)) or feed.is_endless:
-            return
-        try:
-            self._keeper = TrackKeeper(config, self._engine, feed, info, self._beat)
-        except (sqlite3.Error, OSError) as error:
-            self._send(protocol.Keeping(f"Tracks cannot be kept: {error}"))
-        else:
-            self._send(protocol.Keeping(None))
+        if config.tracks_stem and isinstance(feed, Playback) and not feed.is_endless:
+            from heattrail_service.worker.keeping import open_keeper  # no camera needs SQLite
+
+            self._keeper = open_keeper(config, self._engine, feed, capture, self._send, self._beat)
 
     def _track(self, capture: Capture) -> None:
         before = self._capture
         if capture.info is not self._info:
             if self._info is None:
-                self._start_keeping(capture.info)
+                self._start_keeping(capture)
             self._info = capture.info
             if before is not None and self._is_live:  # it was back before its loss was noticed
                 self._interrupt()
@@ -326,6 +320,7 @@ class Worker:
                 reply(request, None)
             case protocol.SetGround():
                 self._engine.set_ground(request.ground)
+                self._config = msgspec.structs.replace(self._config, ground=request.ground)
                 if self._keeper:
                     self._keeper.measure_with(request.ground)
                 self._publish(self._engine.report())
@@ -373,25 +368,12 @@ class Worker:
         return self._keeper
 
     def _seed(self, request: protocol.SeedTrack) -> TrackJson:
-        capture, engine, options = self._fresh_capture(), self._engine, request.options
-        if len(self._engine.tracks) >= MAX_SEEDED_TRACKS:
-            raise InputError(f"A stream holds {MAX_SEEDED_TRACKS} tracks at most. Delete some.")
-        frames = self._history.since(request.frame)
-        if request.track_id is not None:  # a box that is refused must not end the track
-            setup = {
-                key: value for key, value in options.items() if key not in ("tracker", "label")
-            }
-            start_tracker(options["tracker"] or DEFAULT_TRACKER, frames[0], request.box, **setup)
+        capture, frames = self._fresh_capture(), self._history.since(request.frame)
+        check_seed(request, self._engine, frames[0])
         if self._keeper:
             track = self._keeper.seed(request, capture)
-        elif request.track_id is None:
-            track = engine.seed(frames, request.box, **options)
         else:
-            if not (slipped := [t for t in engine.tracks if t.id == request.track_id]):
-                raise InputError(f"Track {request.track_id} has ended. Draw a new one.")
-            engine.end(request.track_id, "it was drawn again")
-            options = options | {"label": options["label"] or slipped[0].label}
-            track = engine.seed(frames, request.box, track_id=request.track_id, **options)
+            track = seed_unkept(request, self._engine, frames)
         self._publish(self._engine.report())
         return track_json(track)
 
@@ -399,6 +381,7 @@ class Worker:
         if self._capture and loaded.detector is not None and not loaded.is_network:
             loaded.detector.detect(self._capture.frame)  # raises if it cannot work on this source
         self._detector.switch(loaded)
+        self._config = msgspec.structs.replace(self._config, detector=loaded.choice)
         if self._keeper:
             self._keeper.set_detector(loaded.choice)
         self._publish(self._engine.report())
