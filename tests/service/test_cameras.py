@@ -1,6 +1,7 @@
 """The real service on a camera that misbehaves."""
 
 import json
+from itertools import product
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from heattrail_drivers import open_source, redacted
 from support.commands import box_of, csv_rows, output, run
-from support.discs import disc_box, disc_frame, walker_x
+from support.discs import disc_box, disc_frame, walker_x, write_flicker
 from support.network import loopback_only
 from support.rtsp import ENCODED_PASSWORD, PASSWORD, raw_camera
 from support.service import Service, messages, until, wait_for
@@ -23,16 +24,16 @@ def service(tmp_path):
         yield running
 
 
-def still(size=(320, 240), frames=8):
+def still(size=(128, 96), frames=8):
     return [disc_frame([(60, 60, 34)], n, size=size).pixels for n in range(frames)]
 
 
 def test_a_camera_that_is_absent_hangs_and_changes_size_is_reopened_each_time(service):
-    service.add("other", "sim://walkers", fps=5)
+    service.add("other", write_flicker(service.media / "other.tiff").name, fps=5, loop=True)
     channel = service.websocket("stream=cam")
     assert service.add("cam", CAMERA, scale=0.01)["state"] == "reconnecting"
     assert until(channel, type="tracks")[-1]["stale"]
-    with raw_camera(still(), port=PORT) as camera:
+    with raw_camera(still((256, 96)), fps=10, port=PORT) as camera:
         until(channel, state="running")
         first_pid = service.stream("cam")["pid"]
         service.seed("cam", disc_box(60, 60))
@@ -48,7 +49,7 @@ def test_a_camera_that_is_absent_hangs_and_changes_size_is_reopened_each_time(se
         cv2.imdecode(np.frombuffer(r.content, np.uint8), 0).mean() for r in (live, stale)
     )
     assert dim < 0.7 * bright
-    with raw_camera(still((160, 128)), port=PORT):
+    with raw_camera(still((160, 128)), fps=10, port=PORT):
         until(channel, state="running")
         state = until(channel, type="tracks", stale=False)[-1]
         assert (state["width"], state["height"], state["tracks"]) == (160, 128, [])
@@ -85,16 +86,21 @@ def test_a_flat_field_correction_is_flagged_and_changes_nothing(service):
 
 
 def test_a_pause_of_three_seconds_is_no_outage(service):
-    with raw_camera(still(), port=PORT) as camera:
-        service.add("cam", CAMERA)
+    # A pause shows only against the frames before it, and its flag lasts for a quarter of a
+    # second. So the camera itself times both, whichever frames a busy worker then takes.
+    def with_a_pause(index, packets):
+        return packets if index < 10 or 95 <= index < 101 else []
+
+    with raw_camera(still(), port=PORT, tamper=with_a_pause):
         channel = service.websocket()
-        until(channel, type="tracks", stale=False)
-        camera.sending = False
-        until(channel, stale=True)
-        until(channel, stale=True)
-        camera.sending = True
-        assert {m["type"] for m in until(channel, type="tracks", stale=False)} == {"tracks"}
-        assert service.stream("cam")["reconnections"] == 0
+        service.add("cam", CAMERA)
+        seen = []
+        for message in messages(channel):
+            seen.append(message)
+            if message["type"] == "tracks" and (message["time_s"] or 0) > 2:
+                break
+    assert (seen[-1]["ffc"], seen[-1]["stale"]) == (True, False)
+    assert [m["state"] for m in seen if "event_id" in m] in ([], ["running"])
 
 
 def test_a_covered_lens_is_announced_and_so_is_its_clearing(service):
@@ -109,17 +115,18 @@ def test_a_covered_lens_is_announced_and_so_is_its_clearing(service):
         assert 150 <= until(channel, type="stream.clear")[-1]["frame"] < 270
 
 
-@pytest.mark.parametrize(("scheme", "password"), [("flir", PASSWORD), ("rtsp", ENCODED_PASSWORD)])
-def test_no_password_is_shown_anywhere(service, scheme, password):
-    url = f"{scheme}://admin:{password}@127.0.0.1:{PORT}/live"
+def test_no_password_is_shown_anywhere(service):
+    place = f"127.0.0.1:{PORT}/live"
+    urls = f"flir://admin:{PASSWORD}@{place}", f"rtsp://admin:{ENCODED_PASSWORD}@{place}?pwd=w%rd!"
     channel = service.websocket()
-    second = service.api.post("/streams", json={"id": "second", "source": f"{url}?pwd=w%rd!"})
-    shown = [service.add("cam", url), second.text]
+    refused = service.api.post("/streams", json={"id": "x", "source": f"{urls[0]}?pwd=w%rd!"})
+    shown = [service.add("cam", urls[0]), service.add("second", urls[1]), refused.text]
     shown += [*until(channel, type="tracks"), service.call("GET", "/streams"), service.events()]
-    for body in ({"id": "cam"}, {"id": "bad id"}, {"id": "x", "emissivity": 9}):
+    for url, body in product(urls, ({"id": "cam"}, {"id": "bad id"}, {"id": "x", "emissivity": 9})):
         shown.append(service.api.post("/streams", json={**body, "source": url}).text)
+        shown.append(service.api.patch("/streams/cam", json={"source": url, "fps": 0}).text)
     shown += [service.api.get(f"{service.url}/metrics").text, service.log]
-    for command in ("probe", "info"):
+    for command, url in product(("probe", "info"), urls):
         result = run(command, url)
         assert result.returncode == 1
         shown += [result.stdout, result.stderr]
@@ -128,16 +135,18 @@ def test_no_password_is_shown_anywhere(service, scheme, password):
     assert not any(piece in text for piece in ("p@ss", "p%40ss", "w%rd", "w%25rd"))
 
 
-def test_a_wrong_password_is_not_tried_again(tmp_path):
-    with loopback_only(), raw_camera(still(), port=PORT, login="Digest") as camera:
-        sources = [f"flir://admin:wrong@127.0.0.1:{PORT}", "sim://walkers"]
-        options = [word for source in sources for word in ("--source", source)]
-        with Service(tmp_path, *options, "--fps", 5) as service:
-            wait_for(lambda: service.stream("flir")["state"] == "failed")
-            asked, frame = len(camera.requests), service.stream("walkers")["frame"]
-            wait_for(lambda: service.stream("walkers")["frame"] > frame + 8)  # three tries' time
-            assert len(camera.requests) == asked
+def test_a_wrong_password_is_sent_once_and_ends_no_service_that_a_supervisor_restarts(tmp_path):
+    with raw_camera(still(), login="Digest") as camera:
+        source = f"flir://admin:wrong@127.0.0.1:{camera.port}"
+        with Service(tmp_path, "--source", source) as service:
+            stream = service.stream("flir")
+            assert (stream["state"], "password" in stream["error"]) == ("failed", True)
             assert "password" in service.health()["problems"][0]
+            asked, channel = len(camera.requests), service.websocket()
+            service.add("clock", write_flicker(service.media / "clock.tiff").name, fps=3)
+            until(channel, stream="clock", state="ended")  # three tries' time
+    assert len(camera.requests) == asked
+    assert sum("Authorization" in headers for *_, headers in camera.requests) == 1
 
 
 def test_the_recording_of_a_live_run_gives_its_tracks_again(service):
@@ -220,12 +229,3 @@ def test_a_mistyped_url_shows_no_password(start):
     shown = redacted(f"{start}admin:p@ss/w%rd!@192.0.2.10/live")
     assert shown.endswith(":***@192.0.2.10/live")
     assert "p@ss" not in shown
-
-
-def test_a_wrong_password_is_not_sent_again_by_a_supervisors_restarts(tmp_path):
-    with raw_camera(still(), login="Digest") as camera:
-        source = f"flir://admin:wrong@127.0.0.1:{camera.port}"
-        with Service(tmp_path, "--source", source) as service:
-            (stream,) = service.call("GET", "/streams")
-    assert (stream["state"], "password" in stream["error"]) == ("failed", True)
-    assert sum("Authorization" in headers for *_, headers in camera.requests) == 1

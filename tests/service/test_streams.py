@@ -50,13 +50,13 @@ def test_a_seeded_target_is_followed_to_the_end_of_a_recording(service):
 def test_meanshift_holds_a_real_target_through_the_service(tmp_path, name):
     folder, labels = labelled(name)
     with Service(tmp_path, "--media-dir", folder.parent) as service:
-        service.add("real", name, paused=True)
+        service.add("real", name, paused=True, speed=64)
         service.seed("real", labels[0], tracker="meanshift")
         socket = service.websocket()
         service.play("real")
         heard = until(socket, type="stream.state", state="ended")
     boxes = {m["position"]: box_of(m["tracks"][0]["box"]) for m in heard if m["type"] == "tracks"}
-    assert len(boxes) > len(labels) / 2
+    assert len(boxes) == len(labels)
     assert np.mean([box.iou(labels[index]) for index, box in boxes.items() if index]) >= 0.45
 
 
@@ -91,8 +91,8 @@ def test_frames_that_cannot_be_kept_up_with_are_dropped_and_counted(service):
 
 
 def test_a_box_drawn_three_seconds_ago_catches_up_until_its_frame_is_gone(service):
-    service.add("walk", "walk.tiff", scale=0.01)
-    wait_for(lambda: service.stream("walk")["frame"] >= 165)
+    service.add("walk", "walk.tiff", scale=0.01, speed=16)
+    wait_for(lambda: service.stream("walk")["frame"] >= 200)
     now = service.play("walk", False)["frame"]
     track = service.seed("walk", disc_box(walker_x(now - 90), 120), frame=now - 90)
     assert track["frame"] == now
@@ -156,7 +156,7 @@ def test_pixels_without_a_reading_come_out_as_null_on_every_channel(service):
 
 
 def test_a_bad_stream_is_refused_with_its_cause_and_harms_no_other(service):
-    service.add("good", "walk.tiff", loop=True)
+    service.add("good", "walk.tiff", loop=True, fps=2)
     (service.media / "empty.seq").touch()
     area = {"name": "area", "points": [[0, 0], [99, 0], [99, 99]]}
     hot = {**area, "kind": "temperature", "above_c": 30}
