@@ -1,5 +1,7 @@
 """Simulated nights: warm animals that cross a mottled field, small and at a low rate."""
 
+import copy
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -9,6 +11,13 @@ import tifffile
 
 from heattrail import Frame
 from heattrail_drivers.recorder import Recorder
+from heattrail_tools.survey.finding import Search
+from heattrail_tools.survey.job import Survey
+from heattrail_tools.survey.recordings import SurveySettings
+from heattrail_tools.survey.state import open_cache
+from heattrail_tools.survey.watching import PieceTracker
+from heattrail_tools.survey.workers import Workers
+from heattrail_tools.survey.writing import Outputs, write_all
 from support.discs import CENTIKELVIN, disc_celsius, to_counts
 
 WIDTH, HEIGHT, FPS, RADIUS_PX = 96, 72, 3, 5
@@ -65,3 +74,36 @@ def write_stack(path, shown):
     """With no calibration and no times."""
     tifffile.imwrite(path, np.stack([frame.pixels for frame in shown]), photometric="minisblack")
     return path
+
+
+class InProcess(Workers):
+    """Does each job at once, and lists the first frame of each piece."""
+
+    def __init__(self, stop_after=None):
+        super().__init__(1)
+        self.starts, self._stop_after = [], stop_after
+
+    def start(self, key, job, *arguments):
+        self._job = job
+        self.call_again(key, *arguments)
+
+    def call_again(self, key, *arguments):
+        if isinstance(self._job, PieceTracker):
+            if len(self.starts) == self._stop_after:
+                raise KeyboardInterrupt
+            self.starts.append(arguments[0].start)
+        self._busy[key] = copy.deepcopy(self._job(*arguments))
+
+    def finish(self):
+        return self._busy.popitem()
+
+
+def survey(path, table, workers=None, *, every_s=1.0, merge_gap_s=10):
+    """As the command does it, without the cost of new processes."""
+    outputs, settings = Outputs.beside(table), SurveySettings("warm", {}, {}, every_s)
+    with open_cache(table) as cache:
+        quiet = lambda *_: nullcontext(int)  # noqa: E731
+        job = Survey(settings, cache, workers or InProcess(), quiet, outputs.thumbnails)
+        report = job.run(Search([path], []), merge_gap_s=merge_gap_s, join=True)
+        write_all(report, outputs, cache)
+    return report

@@ -1,5 +1,8 @@
 """What users really bring: mixed folders, plain stacks, real clips and mistakes."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import av
 import cv2
 import numpy as np
@@ -16,11 +19,13 @@ from survey.nights import (
     crossing,
     frames,
     record,
+    survey,
     write_stack,
 )
 
 from heattrail import Box, Frame, LinearCalibration
-from heattrail_tools.survey.visits import Mark, Visit, merged
+from heattrail_tools.survey.views import View
+from heattrail_tools.survey.visits import Sighting, Visit, merged
 from support import needs
 from support.commands import csv_rows, output, refusal, run
 from support.networks import write_blob_model
@@ -39,7 +44,9 @@ def test_a_mixed_folder_gives_each_source_the_options_that_suit_it(tmp_path):
         grey = ((frame.temperatures_c() - 5) * 8).astype(np.uint8)
         cv2.imwrite(str(tmp_path / f"stills/{frame.index}.png"), grey)
     cv2.imwrite(str(tmp_path / "site.jpg"), grey)
-    result = run("survey", ".", "stills/3.png", "--scale", 0.01, "--fps", FPS, cwd=tmp_path)
+    result = run(
+        "survey", ".", "stills/3.png", "--scale", 0.01, "--fps", FPS, "--jobs", 1, cwd=tmp_path
+    )
     rows = csv_rows(result.stdout)
     assert [row["file"] for row in rows] == ["own.tiff", "plain.tif", "stills"]
     assert [row["temp_max_c"][:2] for row in rows] == ["30", "30", ""]
@@ -69,17 +76,14 @@ def test_a_stay_over_files_that_are_named_by_the_clock_is_one_visit():
     assert float(row["duration_s"]) == pytest.approx(43, abs=1)
 
 
-def test_a_scale_that_cannot_be_leaves_its_file_without_temperatures_and_says_so(tmp_path):
-    raw = (Frame(frame.pixels - 25_000) for frame in frames([crossing(2)], 0, 20))
-    result = run("survey", write_stack(tmp_path / "raw.tif", raw), "--scale", 0.01, "--fps", FPS)
-    assert (result.returncode, [row["temp_max_c"] for row in csv_rows(result.stdout)]) == (0, [""])
-    assert "Left without temperatures" in result.stderr and "raw.tif" in result.stderr
-
-
-def test_a_saturated_visit_is_named(tmp_path):
+def test_a_saturated_visit_and_a_scale_that_cannot_be_are_named(tmp_path):
     pixels = [frame.pixels for frame in frames([crossing(2)], 0, 20)]
     burnt = (Frame(np.where(one > np.median(one) + 500, np.uint16(65535), one)) for one in pixels)
-    result = run("survey", write_stack(tmp_path / "hot.tif", burnt), "--scale", 0.01, "--fps", FPS)
+    write_stack(tmp_path / "hot.tif", burnt)
+    write_stack(tmp_path / "raw.tif", (Frame(one - 25_000) for one in pixels))
+    result = run("survey", tmp_path, "--scale", 0.01, "--fps", FPS, "--jobs", 1)
+    assert (result.returncode, csv_rows(result.stdout)[1]["temp_max_c"]) == (0, "")
+    assert "Left without temperatures" in result.stderr and "raw.tif" in result.stderr
     assert "Saturated visits, which may be hotter: 1." in result.stderr
 
 
@@ -91,8 +95,8 @@ def test_an_animal_that_rests_or_creeps_as_a_file_begins_is_one_whole_visit(tmp_
     ]
     for day, animal in enumerate(animals):
         record(tmp_path / f"{day}.tiff", frames([animal], 0, 50, day))
-    rows = csv_rows(output("survey", tmp_path, "--jobs", 1))
-    spans_s = [(float(row["start_s"]), float(row["end_s"])) for row in rows]
+    visits = survey(tmp_path, tmp_path / "v.csv", every_s=None).visits
+    spans_s = [(visit.first.file_s, visit.last.file_s) for visit in visits]
     assert spans_s == [pytest.approx(animal.span_s, abs=1.5) for animal in animals]
 
 
@@ -128,25 +132,29 @@ def test_the_real_animal_and_person_are_one_visit_each(skipping):
         (["empty"], "no recording"),
         ([".", "-o", "night.tiff"], "End its name in .csv"),
         ([".", "--unit", "kelvin", "-o", "old.csv"], "--unit applies to none"),
+        ([".", "-o", "marked.csv"], "marked.checked.csv"),
+        ([".", "-o", "own.csv"], "own.tracks.csv holds other work"),
     ],
 )
 def test_a_mistake_gets_one_line_and_costs_nothing(tmp_path, arguments, words):
     (tmp_path / "empty").mkdir()
     (tmp_path / "old.csv").write_text("kept")
+    (tmp_path / "marked.csv").write_text("visit;thumbnail;verdict\n")
+    (tmp_path / "own.tracks.csv").write_text("frame,time_s,track_id\n")
     record(tmp_path / "night.tiff", frames([], 0, 2))
     assert words in refusal("survey", *arguments, "--jobs", 1, cwd=tmp_path)
     assert (tmp_path / "old.csv").read_text() == "kept"
 
 
 def track(start_s, end_s, x=50):
-    first, last = (Mark("f", s, s, None, Box(x, 50, 10, 10)) for s in (start_s, end_s))
-    return Visit(first, last, None, 160, first.box.centre, temp_count=1)
+    first, last = (Sighting(Path(), s, s, s, None, Box(x, 50, 10, 10)) for s in (start_s, end_s))
+    return replace(Visit.begun(first, 160), last=last, stretches={Path(): ["rows"]})
 
 
 @given(st.lists(st.tuples(st.integers(0, 60), st.integers(0, 9), st.integers(0, 150)), max_size=12))
 def test_merging_loses_no_track_and_joins_no_two_that_are_there_at_once(spans):
     visits = merged([track(start, start + length, x) for start, length, x in spans], 10)
-    assert sum(visit.temp_count for visit in visits) == len(spans)
+    assert sum(len(visit.stretches[Path()]) for visit in visits) == len(spans)
     for time_s in range(70):
         present = sum(start <= time_s <= start + length for start, length, _ in spans)
         assert sum(v.first.file_s <= time_s <= v.last.file_s for v in visits) >= present
@@ -160,7 +168,7 @@ def test_a_return_must_be_soon_and_near(start_s, x, visits):
 def test_jitter_is_no_path():
     visit = track(0, 0)
     for dx, dy in np.random.default_rng(0).uniform(-2, 2, (5000, 2)):
-        visit.reach(Mark("f", 1, 1, None, Box(50 + dx, 50 + dy, 10, 10)), (0, 0))
+        visit.reach(Sighting(Path(), 1, 1, 1, None, Box(50 + dx, 50 + dy, 10, 10)), (0, 0))
     assert visit.path_px == 0
 
 
@@ -179,7 +187,13 @@ def test_videos_of_two_cameras_join_each_with_its_own(tmp_path):
     for camera, animal in {1: crossing(12), 2: crossing(14, y=40)}.items():
         for number, span_s in enumerate([(0, 20), (20, 40)]):
             write_video(tmp_path / f"cam{camera}_{number}.mp4", frames([animal], *span_s))
-    rows = csv_rows(output("survey", ".", "--jobs", 1, cwd=tmp_path))
-    files = [(row["file"], row["end_file"]) for row in rows]
+    visits = survey(tmp_path, tmp_path / "v.csv", every_s=None).visits
+    files = [(visit.first.file.name, visit.last.file.name) for visit in visits]
     assert files == [("cam1_0.mp4", "cam1_1.mp4"), ("cam2_0.mp4", "cam2_1.mp4")]
-    assert rows[0]["recorded_end"].startswith("2025-06-01T21:00:27")
+    assert visits[0].last.recorded_at.isoformat().startswith("2025-06-01T21:00:27")
+
+
+def test_the_best_view_is_tight_on_the_body_and_not_the_largest_box():
+    frame, tight = next(frames([crossing(0)], 8, 9)), Box(43, 31, 10, 10)
+    others = [tight.grown(12, 12), tight.moved(20, 0), Box(46, 34, 4, 4)]
+    assert View(frame, tight).merit > max(View(frame, box).merit for box in others)

@@ -1,26 +1,37 @@
 """A folder of nights, through the real command."""
 
-import copy
 import os
 import shutil
 import subprocess
 import time
-from contextlib import nullcontext
+from contextlib import closing
 from datetime import datetime
 
+import av
 import cv2
+import numpy as np
 import psutil
 import pytest
-from survey.nights import DUSK, LEFT, RIGHT, Animal, crossing, frames, record
+from survey.nights import (
+    DUSK,
+    FPS,
+    LEFT,
+    RIGHT,
+    WIDTH,
+    Animal,
+    InProcess,
+    crossing,
+    frames,
+    record,
+    survey,
+)
 
 from heattrail import InputError
-from heattrail_tools.survey.finding import Search
-from heattrail_tools.survey.job import Survey
-from heattrail_tools.survey.recordings import SurveySettings
+from heattrail_tools.survey.filming import film
+from heattrail_tools.survey.job import NOT_FILMED
 from heattrail_tools.survey.state import open_cache
-from heattrail_tools.survey.watching import PieceTracker
 from heattrail_tools.survey.workers import CRASHED, Workers
-from support.commands import HEATTRAIL, csv_rows, run
+from support.commands import HEATTRAIL, box_of, csv_rows, run
 
 SPLIT = [
     Animal([(0, 40), (9, RIGHT)]),  # in view from the first frame
@@ -82,11 +93,58 @@ def test_the_table_holds_exactly_the_true_visits(home, surveyed):
     for row, (_, animal) in zip(rows, TRUTH, strict=True):
         assert float(row["path_px"]) == pytest.approx(animal.path_px, rel=0.15)
         assert float(row["temp_max_c"]) == pytest.approx(animal.celsius, abs=0.7)
-        assert max(cv2.imread(str(home / "nights" / row["thumbnail"])).shape) == 128
     assert float(rows[0]["start_s"]) == 0
     split = rows[3]
     assert (split["file"], split["end_file"]) == ("nights/a/split0.tiff", "nights/a/split1.tiff")
     assert (float(split["start_s"]), float(split["end_s"])) == pytest.approx((72, 8), abs=SLACK_S)
+
+
+def test_each_visit_has_its_track_with_true_places_and_temperatures(home, surveyed):
+    tracks = csv_rows((home / "nights/v.tracks.csv").read_text())
+    for visit, (day, animal) in zip(csv_rows(surveyed[1]), TRUTH, strict=True):
+        rows = [row for row in tracks if row["visit"] == visit["visit"]]
+        stamps = [row["recorded_at"] for row in rows]
+        assert stamps == sorted(set(stamps))
+        assert (stamps[0], stamps[-1]) == (visit["recorded_start"], visit["recorded_end"])
+        whole = []
+        for row in rows:
+            assert int(row["frame"]) == round(float(row["time_s"]) * FPS)
+            ((x, y, *_),) = animal.discs(seconds_after_dusk(row["recorded_at"], day))
+            if 10 < x < WIDTH - 10:
+                assert box_of(row).centre == pytest.approx((x, y), abs=3)
+                whole.append(row)
+        assert len(whole) > 20
+        for row in [visit, *whole[5:]]:
+            median_c, p95_c, max_c, ground_c = (
+                float(row[f"temp_{kind}_c"]) for kind in ("median", "p95", "max", "background")
+            )
+            assert median_c <= p95_c <= max_c
+            assert (median_c, ground_c) == pytest.approx((animal.celsius, 10), abs=1)
+    asleep = [row for row in tracks if row["file"] == "nights/a/split2.tiff"]
+    assert [int(row["frame"]) for row in asleep] == list(range(80 * FPS))
+
+
+def boxes_a_warm_body(picture):
+    blue, green, red = cv2.split(picture.astype(int))
+    x, y, w, h = cv2.boundingRect(((green - red > 100) & (green - blue > 50)).view(np.uint8))
+    inside, whole = red[y : y + h, x : x + w], np.median(red)
+    return inside[h // 2, w // 2] > 200 and np.mean(inside > whole + 80) > 0.3 and w < red.shape[1]
+
+
+def test_each_picture_and_clip_shows_its_animal_in_a_box(home, surveyed):
+    for row in csv_rows(surveyed[1]):
+        assert boxes_a_warm_body(cv2.imread(str(home / "nights" / row["thumbnail"])))
+        with av.open(home / "nights" / row["clip"]) as clip:
+            shown = list(clip.decode(video=0))
+        assert 4 < shown[-1].time < 8
+        assert boxes_a_warm_body(shown[len(shown) // 2].to_ndarray(format="bgr24"))
+
+
+def test_recordings_without_visits_are_listed(home, surveyed):
+    rows = csv_rows((home / "nights/v.recordings.csv").read_text())
+    counts = {row["file"].split("/")[-1]: row["visits"] for row in rows}
+    assert (counts["empty.tiff"], counts["split2.tiff"], counts["broken.mp4"]) == ("0", "1", "")
+    assert "No visits in nights/c/empty.tiff." in surveyed[0].stderr
 
 
 def test_damaged_files_are_named_and_no_others(home, surveyed):
@@ -106,11 +164,11 @@ def test_skipping_frames_keeps_the_visits_and_a_stream_writes_no_file(home, cach
     assert {*home.rglob("*"), *cache.rglob("*")} == before
 
 
-def test_killed_half_way_it_leaves_no_worker_and_resumes_to_the_same_table(home, surveyed, cache):
+def test_killed_half_way_it_leaves_no_worker_and_resumes_to_the_same_files(home, surveyed, cache):
     command = ["survey", "nights", "-o", "nights/again.csv", "--jobs", "2"]
     with subprocess.Popen([HEATTRAIL, *command], cwd=home, stderr=subprocess.DEVNULL) as process:
-        # A stored visit holds a JPEG.
-        while not any(b"JFIF" in log.read_bytes() for log in cache.rglob("*-wal")):
+        # A stored visit has this field.
+        while not any(b"stretches" in log.read_bytes() for log in cache.rglob("*-wal")):
             assert process.poll() is None
             time.sleep(0.02)
         children = psutil.Process(process.pid).children(recursive=True)
@@ -122,60 +180,58 @@ def test_killed_half_way_it_leaves_no_worker_and_resumes_to_the_same_table(home,
     assert run(*command, cwd=home).returncode == 3
     again = (home / "nights/again.csv").read_text()
     assert again.replace("again.thumbnails", "v.thumbnails") == surveyed[1]
+    for kind in ("tracks", "recordings"):
+        again, first = (home / f"nights/{name}.{kind}.csv" for name in ("again", "v"))
+        assert again.read_text() == first.read_text()
+    assert contents(home / "nights/again.thumbnails") == contents(home / "nights/v.thumbnails")
 
 
-class InProcess(Workers):
-    """Does each job at once, and lists the first frame of each piece."""
-
-    def __init__(self, stop_after=None):
-        super().__init__(1)
-        self.starts, self._stop_after, self._held = [], stop_after, {}
-
-    is_full = property(lambda self: bool(self._held))
-    is_idle = property(lambda self: not self._held)
-
-    def start(self, key, job, *arguments):
-        self._job = job
-        self.call_again(key, *arguments)
-
-    def call_again(self, key, *arguments):
-        if isinstance(self._job, PieceTracker):
-            if len(self.starts) == self._stop_after:
-                raise KeyboardInterrupt
-            self.starts.append(arguments[0].start)
-        self._held[key] = copy.deepcopy(self._job(*arguments))
-
-    def finish(self):
-        return self._held.popitem()
-
-
-def visits_of(path, table, workers, every_s=1.0):
-    with open_cache(table) as cache:
-        settings = SurveySettings("warm", {}, {}, every_s)
-        job = Survey(settings, cache, workers, lambda *_: nullcontext(lambda: None))
-        return job.run(Search([path], []), merge_gap_s=10, join=True).visits
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 def test_work_within_a_file_is_kept_until_an_option_or_a_part_changes(home, tmp_path):
     folder, table = shutil.copytree(home / "nights/b", tmp_path / "b"), tmp_path / "v.csv"
     with pytest.raises(KeyboardInterrupt):
-        visits_of(folder, table, InProcess(stop_after=2))  # the view is empty there
-    resumed = visits_of(folder, table, workers := InProcess())
+        survey(folder, table, InProcess(stop_after=2))  # the view is empty there
+    resumed = survey(folder, table, workers := InProcess()).visits
+    tracks = (tmp_path / "v.tracks.csv").read_text()
     assert workers.starts == [500]
-    assert visits_of(folder, table, InProcess(stop_after=0)) == resumed
+    for _ in range(2):  # the first tidies the cache
+        assert survey(folder, table, InProcess(stop_after=0)).visits == resumed
+        assert (tmp_path / "v.tracks.csv").read_text() == tracks
     (folder / "long.part0002.tiff").touch()
-    assert visits_of(folder, table, workers := InProcess()) == resumed
+    assert survey(folder, table, workers := InProcess()).visits == resumed
     assert workers.starts == [0, 250, 500]
+    assert (tmp_path / "v.tracks.csv").read_text() == tracks
     with pytest.raises(KeyboardInterrupt):
-        visits_of(folder, table, InProcess(stop_after=0), every_s=2.0)
+        survey(folder, table, InProcess(stop_after=0), every_s=2.0)
 
 
-def test_a_visit_goes_on_into_a_file_that_is_added_later(tmp_path):
-    record(tmp_path / "n/\udcff1.tiff", frames([crossing(12)], 0, 20))
-    (early,) = visits_of(tmp_path / "n", tmp_path / "v.csv", InProcess())
-    record(tmp_path / "n/\udcff2.tiff", frames([crossing(12)], 20, 40))
-    (whole,) = visits_of(tmp_path / "n", tmp_path / "v.csv", InProcess())
-    assert (early.last.sitting_s, whole.last.sitting_s) == pytest.approx((20, 28), abs=SLACK_S)
+def test_a_visit_goes_on_into_a_later_file_and_only_its_own_old_clip_is_deleted(tmp_path):
+    (folder := tmp_path / "v.thumbnails").mkdir()
+    others = {"0123456789abcdef.jpg": b"of an earlier version", "fox.mp4": b"hers"}
+    for name, content in others.items():
+        (folder / name).write_bytes(content)
+    record(tmp_path / "n/\udcff1.tiff", frames([crossing(16)], 0, 20))
+    (early,) = survey(tmp_path / "n", tmp_path / "v.csv").visits
+    record(tmp_path / "n/\udcff2.tiff", frames([crossing(16, celsius=35)], 20, 40))
+    (whole,) = survey(tmp_path / "n", tmp_path / "v.csv").visits
+    assert (early.last.sitting_s, whole.last.sitting_s) == pytest.approx((20, 32), abs=SLACK_S)
+    assert early.film != whole.film
+    assert contents(folder).keys() == {*others, f"{whole.film}.jpg", f"{whole.film}.mp4"}
+
+
+def test_a_file_that_is_gone_before_its_clips_keeps_its_visits_and_is_named(tmp_path):
+    class Unplugging(InProcess):
+        def start(self, key, job, *arguments):
+            if job is film:
+                path.unlink()
+            super().start(key, job, *arguments)
+
+    path = record(tmp_path / "n.tiff", frames([crossing(2)], 0, 20))
+    assert survey(path, tmp_path / "v.csv", Unplugging()).faults == {path: NOT_FILMED}
+    assert [row["clip"] for row in csv_rows((tmp_path / "v.csv").read_text())] == [""]
 
 
 def test_two_surveys_cannot_share_a_table(tmp_path):
@@ -184,7 +240,7 @@ def test_two_surveys_cannot_share_a_table(tmp_path):
         pass
 
 
-def test_a_crash_costs_one_piece_and_is_reported(home):
+def test_a_crash_costs_one_piece_and_is_reported(home, tmp_path):
     class Crashing(Workers):
         def call_again(self, key, piece):
             super().call_again(key, piece)
@@ -192,14 +248,7 @@ def test_a_crash_costs_one_piece_and_is_reported(home):
                 (worker,) = self._processes.values()
                 worker.kill()
 
-    with open_cache(None) as cache:
-        workers = Crashing(1)
-        job = Survey(
-            SurveySettings("warm", {}, {}, 1.0), cache, workers, lambda *_: nullcontext(int)
-        )
-        try:
-            report = job.run(Search([home / "nights/b"], []), merge_gap_s=10, join=True)
-        finally:
-            workers.close()
+    with closing(Crashing(1)) as workers:
+        report = survey(home / "nights/b", tmp_path / "v.csv", workers)
     assert report.faults == {home / "nights/b/long.tiff": CRASHED}
     assert [visit.first.file_s for visit in report.visits] == pytest.approx([75, 200], abs=2)

@@ -39,6 +39,7 @@ class TargetTemperature(NamedTuple):
     max_c: float
     hot_px: tuple[int, int]
     saturated: bool
+    body_c: Array  # the pixels that `mean_c` is the mean of
 
 
 class Thermometer:
@@ -93,9 +94,10 @@ class Thermometer:
                 return None
         y, x = divmod(int(np.where(own, celsius, -np.inf).argmax()), celsius.shape[1])
         hot_px = columns.start + inside[1].start + x, rows.start + inside[0].start + y
-        mean_c = float(celsius[_core(own)].mean(dtype=np.float64))
+        body_c = celsius[_core(own)]
+        mean_c = float(body_c.mean(dtype=np.float64))
         saturated = frame.calibration.is_saturated(frame.pixels[region][inside][y, x : x + 1])
-        return TargetTemperature(mean_c, float(celsius[y, x]), hot_px, bool(saturated[0]))
+        return TargetTemperature(mean_c, float(celsius[y, x]), hot_px, bool(saturated[0]), body_c)
 
     def _is_part_of_scene(self, track_id: int, new_share: float, time_s: float) -> bool:
         """Whether the target itself stood here when the scene was learned."""
@@ -159,4 +161,4 @@ def _own_pixels(window: Array, inside: Region) -> Array:
     in_box, in_all = (cv2.calcHist([b], [0], None, [256], [0, 256]) for b in (bins[inside], bins))
     box_pixels = bins[inside].size
     is_target = in_box * (bins.size - box_pixels) > (in_all - in_box) * (TARGET_ODDS * box_pixels)
-    return cv2.LUT(bins[inside], is_target.view(np.uint8)).view(bool)
+    return np.asarray(cv2.LUT(bins[inside], is_target.view(np.uint8)).view(bool))

@@ -6,6 +6,7 @@ import math
 import os
 import sys
 from contextlib import closing
+from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +46,7 @@ def survey(
     detector_options: Given,
     source_options: Given,
 ) -> None:
-    """List every visit in many recordings, with a page to browse. The default detector is warm."""
+    """List every visit in many recordings, with a page to check. The default detector is warm."""
     from heattrail_tools.survey import writing
     from heattrail_tools.survey.faults import legible
     from heattrail_tools.survey.finding import Search
@@ -62,21 +63,24 @@ def survey(
     SourceOptions(**source_options)  # bad options are refused once, and not for every file
     Engine(detector, min_score=min_score, **options)
     table = _table(output)
-    own = [table, *writing.companions(table)] if table else []
+    outputs = writing.Outputs.beside(table) if table else None
+    own = astuple(outputs) if outputs else ()
     check_targets(own, [*paths, options.get("model"), source_options.get("calibration")])
+    if outputs:
+        outputs.refuse_others_work()
     search = Search(paths, own)
 
     with open_cache(table) as cache, closing(Workers(jobs or core_count())) as workers:
-        job = Survey(settings, cache, workers, progress)
+        job = Survey(settings, cache, workers, progress, outputs.thumbnails if outputs else None)
         report = job.run(search, merge_gap_s=merge_gap, join=not separate_files)
-        if table:
-            writing.write_all(report, table)
+        if outputs:
+            writing.write_all(report, outputs, cache)
         else:
             writing.write_table(report, output)
-    lines = [writing.summary(report), *report.notes]
-    lines += [f"Open {own[1]} to browse."] if table else []
+    lines = [writing.summary(report), report.empty, *report.notes]
+    lines += [f"Open {outputs.page} to check the visits."] if outputs else []
     lines += [f"Not read in full: {path}. {text}" for path, text in report.faults.items()]
-    print(*map(legible, lines), sep="\n", file=sys.stderr)
+    print(*map(legible, filter(None, lines)), sep="\n", file=sys.stderr)
     if report.faults:
         raise typer.Exit(INCOMPLETE)
 

@@ -7,13 +7,14 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from heattrail import InputError
 
 MOST_FAULTS = 3  # in one stretch of a file; each further bad frame tells nothing new
 
 
-def legible(text: str) -> str:
+def legible(text: str | Path) -> str:
     """Bytes of a name that are not UTF-8, and control characters, are spelled out."""
     text = os.fsencode(text).decode(errors="backslashreplace")
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: ascii(match[0])[1:-1], text)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
 from heattrail import InputError
+from heattrail_service.formats.files import replacing
+from heattrail_tools.survey import filming
 from heattrail_tools.survey.faults import MOST_FAULTS
 from heattrail_tools.survey.finding import Found, Search
 from heattrail_tools.survey.recordings import Recording, SurveySettings, examine
@@ -18,6 +20,7 @@ from heattrail_tools.survey.visits import Visit, merged
 from heattrail_tools.survey.workers import CRASHED, Workers
 
 MOST_NOTES = 5
+NOT_FILMED = "It could not be read a second time, so some visits have no picture or clip."
 
 Progress = Callable[[str, Callable[[], int]], AbstractContextManager[Callable[[], None]]]
 
@@ -25,9 +28,16 @@ Progress = Callable[[str, Callable[[], int]], AbstractContextManager[Callable[[]
 @dataclass(frozen=True, slots=True)
 class Report:
     visits: list[Visit]
-    recordings: list[Recording]  # those that could be opened
+    recordings: dict[Path, Recording]  # those that could be opened
     faults: dict[Path, str]
     notes: list[str]
+
+    @property
+    def empty(self) -> str | None:
+        """A line that names the recordings without visits."""
+        visited = {file for visit in self.visits for file in visit.stretches}
+        empty = [path for path in self.recordings if path not in visited]
+        return f"No visits in {_some(empty)}." if empty else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +46,7 @@ class Survey:
     cache: WorkCache
     workers: Workers
     progress: Progress
+    thumbnails: Path | None = None  # the folder for pictures and clips
 
     def run(self, search: Search, *, merge_gap_s: float, join: bool) -> Report:
         files = self.settings.detector_options.get("model"), self._given.get("calibration")
@@ -62,12 +73,44 @@ class Survey:
             for path, texts in row.faults.items():
                 faults[path] += texts
         visits = [visit for row in rows for visit in merged(row.tracks, merge_gap_s)]
+        by_path = {recording.found.path: recording for recording in recordings}
+        if self.thumbnails:
+            self._film(visits, by_path, self.thumbnails)
+            for path in {visit.best.file for visit in visits if not visit.film}:
+                faults[path].append(NOT_FILMED)
         if saturated := [number for number, visit in enumerate(visits, 1) if visit.saturated]:
             notes.append(f"Saturated visits, which may be hotter: {_some(saturated)}.")
         told = {
             path: " ".join([*dict.fromkeys(t)][:MOST_FAULTS]) for path, t in faults.items() if t
         }
-        return Report(visits, recordings, told, notes)
+        return Report(visits, by_path, told, notes)
+
+    def _film(self, visits: list[Visit], recordings: dict[Path, Recording], folder: Path) -> None:
+        def is_made(name: str) -> bool:
+            return all((folder / f"{name}.{kind}").exists() for kind in ("jpg", "mp4"))
+
+        def jobs() -> Iterator[tuple[object, ...]]:
+            for recording, batch in batches:
+                takes = {}
+                for visit in batch:
+                    take = filming.plan(visit, recording, self.cache)
+                    visit.film = filming.name(take, recording, self.settings)
+                    if not is_made(visit.film):
+                        takes[visit.film] = take
+                if takes:
+                    yield None, filming.film, recording, self.settings, takes
+                advance()
+
+        folder.mkdir(exist_ok=True)
+        batches = list(filming.batches(visits, recordings))
+        with self.progress("Making clips", batches.__len__) as advance:
+            for _, files in self.workers.each(jobs()):
+                for name, content in (files or {}).items():
+                    with replacing(folder / name) as draft:
+                        draft.write_bytes(content)
+        for visit in visits:
+            if visit.film and not is_made(visit.film):
+                visit.film = None
 
     @property
     def _given(self) -> dict[str, str]:
@@ -76,13 +119,9 @@ class Survey:
     def _examine(self, found: list[Found], basis: str) -> list[Recording]:
         by_key = {digest(basis, one): one for one in found}
         known = {key: kept for key in by_key if (kept := self.cache.get(key, Recording))}
-        waiting = [key for key in by_key if key not in known]
-        with self.progress("Opening", waiting.__len__) as advance:
-            while waiting or not self.workers.is_idle:
-                while waiting and not self.workers.is_full:
-                    key = waiting.pop()
-                    self.workers.start(key, examine, by_key[key], self.settings)
-                key, recording = self.workers.finish()
+        jobs = [(key, examine, by_key[key], self.settings) for key in by_key if key not in known]
+        with self.progress("Opening", jobs.__len__) as advance:
+            for key, recording in self.workers.each(jobs):
                 known[key] = recording or Recording(by_key[key], faults=[CRASHED])
                 self.cache.put(key, known[key], retry=bool(known[key].faults))
                 advance()

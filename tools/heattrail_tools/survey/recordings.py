@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -9,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from heattrail import Frame, InputError
+from heattrail.arrays import Array
 from heattrail_drivers import Source, open_source
 from heattrail_drivers.calibrating import ImpossibleScene, UnusableOptions
 from heattrail_tools.survey.faults import legible, noting_faults
 from heattrail_tools.survey.finding import Found
+from heattrail_tools.survey.state import digest
+from heattrail_tools.survey.views import sampled_levels
 
-SUMMARY_SIDE = 24  # pixels sampled each way: enough for a median
 _TEMPERATURE_OPTIONS = ("scale", "offset_c", "unit")
 
 
@@ -33,7 +36,11 @@ class SurveySettings:
 class FrameSummary:
     time_s: float
     recorded_at: datetime | None
-    levels: list[float]
+    samples: bytes
+
+    @property
+    def levels(self) -> Array:
+        return np.frombuffer(self.samples, np.float32)
 
 
 @dataclass(slots=True)
@@ -46,6 +53,7 @@ class Recording:
     frames: int = 0
     fps: float = 1.0
     fps_is_assumed: bool = False
+    identity: str = ""  # stays the same if it is moved or copied, or grows
     kind: str = ""  # of its frames and camera
     first: FrameSummary | None = None
     last: FrameSummary | None = None
@@ -80,6 +88,7 @@ def examine(found: Found, settings: SurveySettings) -> Recording:
 def _measure(recording: Recording, source: Source) -> None:
     frame, info = next(iter(source)), source.info
     recording.first, recording.fps = _summary(frame), info.fps
+    recording.identity = digest(recording.found.path.name, zlib.crc32(frame.pixels.tobytes()))[:12]
     recording.fps_is_assumed = info.fps_is_assumed
     recording.kind = ascii([frame.pixels.shape, frame.pixels.dtype, info.radiometric, info.camera])
     try:
@@ -90,14 +99,13 @@ def _measure(recording: Recording, source: Source) -> None:
         raise
     if ending := [_summary(shot.decode()) for shot in source.shots(max(recording.frames - 2, 0))]:
         recording.last = ending[-1]
-        change = np.subtract(ending[-1].levels, ending[0].levels)
+        change = ending[-1].levels - ending[0].levels
         recording.flicker = float(np.median(np.abs(change)))
 
 
 def _summary(frame: Frame) -> FrameSummary:
-    down, across = (max(side // SUMMARY_SIDE, 1) for side in (frame.height, frame.width))
-    levels = frame.levels((slice(None, None, down), slice(None, None, across)))
-    return FrameSummary(frame.time_s, frame.recorded_at, np.nan_to_num(levels).ravel().tolist())
+    samples = np.nan_to_num(sampled_levels(frame)).astype(np.float32).tobytes()
+    return FrameSummary(frame.time_s, frame.recorded_at, samples)
 
 
 def _suitable(recording: Recording, given: dict[str, Any]) -> dict[str, Any]:

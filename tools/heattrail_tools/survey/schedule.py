@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from heattrail_tools.survey.recordings import SurveySettings
@@ -78,6 +79,10 @@ class Sitting:
         outcomes = self._running[first]
         # The tracks that went into a crashed piece end where it began.
         outcome = outcome or Outcome(outcomes[-1].unfinished if outcomes else [], faults=[CRASHED])
+        while outcome.rows:
+            self._cache.put(*outcome.rows.popitem(), retry=False)
+        if outcomes:
+            outcomes[-1].unfinished = []  # they have gone on
         outcomes.append(outcome)
         following = first + len(outcomes)
         if not outcome.is_busy or following == len(self.pieces):
@@ -94,6 +99,9 @@ class Sitting:
 
     def _finished(self, first: int) -> _Run | None:
         run = self._runs.get(first) or self._cache.get(self._key(first), _Run)
+        for outcome in run.outcomes if run else ():
+            for visit in outcome.ended + outcome.unfinished:
+                self._cache.keep(chain(*visit.stretches.values()))
         return run if run and run.covers == self._covers(first, run.outcomes) else None
 
     def _key(self, first: int) -> str:

@@ -58,16 +58,16 @@ def sittings(recordings: Sequence[Recording], *, join: bool) -> list[list[Piece]
     found = []
     for index in sorted(set(range(len(recordings))) - continuations):
         offset_s = 0.0
-        pieces = _cut(recordings[index], offset_s)
+        pieces = cut(recordings[index], offset_s)
         while index in following and (last := recordings[index].last):
             index, gap_s = following[index]
             offset_s += last.time_s + gap_s
-            pieces += _cut(recordings[index], offset_s)
+            pieces += cut(recordings[index], offset_s)
         found.append(pieces)
     return found
 
 
-def _cut(recording: Recording, offset_s: float) -> list[Piece]:
+def cut(recording: Recording, offset_s: float) -> list[Piece]:
     count = max(min(math.ceil(recording.duration_s / PIECE_S), MOST_PIECES, recording.frames), 1)
     starts = [recording.frames * number // count for number in range(count)]
     stops = [*starts[1:], None]
@@ -133,7 +133,7 @@ def _matches(one: Recording, other: Recording, *, loosely: bool) -> bool:
     """Whether one ends with the picture that the other begins with; `loosely`, at any level."""
     if not (one.last and other.first):
         return False
-    before, after = np.array(one.last.levels), np.array(other.first.levels)
+    before, after = one.last.levels, other.first.levels
     change = after - before
     allowed = FLICKERS * one.flicker
     contrast = np.median(np.abs(before - np.median(before)))

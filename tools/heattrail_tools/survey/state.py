@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +17,7 @@ import platformdirs
 
 from heattrail import InputError
 
-VERSION = 2  # of the table and of the results in it
+VERSION = 3  # of the table, of the results in it, and of how pictures are drawn
 
 _TABLE = "CREATE TABLE IF NOT EXISTS work (key TEXT PRIMARY KEY, result, retry)"
 
@@ -58,11 +58,16 @@ class WorkCache:
         row = key, msgspec.msgpack.encode(result, enc_hook=_plain), retry
         self._database.execute("REPLACE INTO work VALUES (?, ?, ?)", row)
 
+    def keep(self, keys: Iterable[str]) -> None:
+        self._wanted.update(keys)
+
     def drop_unwanted(self) -> None:
         """That of other options, and of files that have changed or gone."""
         keys = self._database.execute("SELECT key FROM work").fetchall()
         stale = [row for row in keys if row[0] not in self._wanted]
-        self._database.executemany("DELETE FROM work WHERE key = ?", stale)
+        with self._database:  # all or none, so that no result outlives the rows that it names
+            self._database.execute("BEGIN")
+            self._database.executemany("DELETE FROM work WHERE key = ?", stale)
 
 
 def _plain(value: Any) -> object:
@@ -77,7 +82,7 @@ def _path(_: type, name: Any) -> Path:
 @contextmanager
 def open_cache(table: Path | None) -> Iterator[WorkCache]:
     """In the user's own cache, since SQLite's locks fail on the network shares that hold data."""
-    path = ":memory:"
+    path = ""  # SQLite then spills to a file that no one else sees
     if table is not None:
         folder = platformdirs.user_cache_path("heattrail") / "survey"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from heattrail import Box, Engine, Frame, InputError, State, TrackEvent
+import numpy as np
+
+from heattrail import Box, Engine, Frame, InputError, State, Track, TrackEvent
 from heattrail.detection import Detector
 from heattrail.detection.choice import open_detector
 from heattrail.frame import Moment
-from heattrail_tools.survey.faults import Faults, legible, noting_faults
+from heattrail_tools.survey.faults import Faults, noting_faults
 from heattrail_tools.survey.opening import emptied
 from heattrail_tools.survey.recordings import SurveySettings
 from heattrail_tools.survey.sittings import Piece
-from heattrail_tools.survey.visits import Mark, Visit
+from heattrail_tools.survey.tracks import packed
+from heattrail_tools.survey.views import View
+from heattrail_tools.survey.visits import Sighting, Temperatures, Visit
 
 LEAD_IN_S = 15.0  # for `warm` to learn how far the plants sway
 LEAD_IN_EVERY_S = 0.2, 1.0  # it learns no faster, and no more from a longer wait
@@ -35,6 +41,7 @@ class Outcome:
     unfinished: list[Visit] = field(default_factory=list)
     is_busy: bool = False  # something is in view at the end, so the next piece cannot start afresh
     faults: list[str] = field(default_factory=list)
+    rows: dict[str, bytes] = field(default_factory=dict)  # for the cache, by their keys
 
 
 class PieceTracker:
@@ -44,6 +51,7 @@ class PieceTracker:
         self._settings, self._before = settings, before
         self._engine: Engine | None = None  # made in the process that does the work
         self._visits: dict[int, Visit] = {}
+        self._rows: defaultdict[int, dict[Path, bytearray]] = defaultdict(dict)  # not yet handed in
         self._recent: deque[tuple[Piece, Moment]] = deque(maxlen=RECENT_FRAMES)
         self._stirs = False
 
@@ -52,7 +60,9 @@ class PieceTracker:
         outcome = Outcome()
         with noting_faults() as faults:
             for frame in self._frames(piece, lambda: self._every_s(engine), faults):
-                outcome.ended += self._see(engine, frame, piece)
+                self._see(engine, frame, piece, outcome)
+        for track_id in self._visits:
+            self._hand_in(track_id, outcome)
         outcome.faults = [fault for fault in faults if fault not in piece.recording.faults]
         outcome.unfinished = [visit for visit in self._visits.values() if visit.is_whole]
         outcome.is_busy = not engine.associator.is_idle
@@ -71,40 +81,49 @@ class PieceTracker:
         every_s = (self._settings.every_s or 0.0) if engine.associator.is_idle else 0.0
         return min(every_s, STIR_EVERY_S) if self._stirs else every_s
 
-    def _see(self, engine: Engine, frame: Frame, piece: Piece) -> list[Visit]:
-        """Returns the tracks that have now ended."""
-        step, ended = engine.step(frame), []
+    def _see(self, engine: Engine, frame: Frame, piece: Piece, outcome: Outcome) -> None:
+        step = engine.step(frame)
         self._recent.append((piece, step.moment))
         if step.detections is not None:
             self._stirs = bool(step.detections)
         for event in step.events:
             if isinstance(event, TrackEvent) and event.type == "track.started":
-                self._visits[event.track.id] = self._begin(event, frame)
+                self._begin(event, frame)
             elif isinstance(event, TrackEvent) and event.type == "track.ended":
-                ended.append(self._visits.pop(event.track.id))
+                self._hand_in(event.track.id, outcome)
+                if (visit := self._visits.pop(event.track.id)).is_whole:
+                    outcome.ended.append(visit)
         for track in step.tracks:
             if track.state is State.TRACKING:
-                visit = self._visits[track.id]
-                visit.reach(self._mark(frame.time_s, track.box), track.velocity_px_s)
-                visit.look_at(frame, track)
+                visit, view = self._visits[track.id], View(frame, track.box)
+                temperatures = _temperatures(engine, frame, track, view)
+                self._reach(track, self._sighting(frame.time_s, track.box), temperatures)
+                visit.look_at(track, view, temperatures)
                 older = (other for key, other in self._visits.items() if key < track.id)
                 visit.is_whole = visit.is_whole or not any(map(visit.may_be_limb_of, older))
-        return [visit for visit in ended if visit.is_whole]
 
-    def _begin(self, started: TrackEvent, frame: Frame) -> Visit:
+    def _begin(self, started: TrackEvent, frame: Frame) -> None:
         """From first sight, before the target was confirmed."""
-        sightings = started.path or [(frame.time_s, started.track.box)]
-        first, *later = (self._mark(*sighting) for sighting in sightings)
-        visit = Visit(first, first, None, frame.width, first.box.centre)
-        for mark in later:
-            visit.reach(mark, started.track.velocity_px_s)
-        return visit
+        path = started.path or [(frame.time_s, started.track.box)]
+        self._visits[started.track.id] = Visit.begun(self._sighting(*path[0]), frame.width)
+        for time_s, box in path:
+            if time_s < frame.time_s - SAME_TIME_S:
+                self._reach(started.track, self._sighting(time_s, box), Temperatures())
 
-    def _mark(self, time_s: float, box: Box) -> Mark:
+    def _reach(self, track: Track, seen: Sighting, temperatures: Temperatures) -> None:
+        self._visits[track.id].reach(seen, track.velocity_px_s)
+        self._rows[track.id].setdefault(seen.file, bytearray()).extend(packed(seen, temperatures))
+
+    def _hand_in(self, track_id: int, outcome: Outcome) -> None:
+        for file, rows in self._rows.pop(track_id, {}).items():
+            outcome.rows[key := hashlib.sha256(rows).hexdigest()[:32]] = bytes(rows)
+            self._visits[track_id].stretches.setdefault(file, []).append(key)
+
+    def _sighting(self, time_s: float, box: Box) -> Sighting:
         earlier = (seen for seen in reversed(self._recent) if seen[1].time_s < time_s + SAME_TIME_S)
         piece, moment = next(earlier, self._recent[0])
-        file, time_s = legible(str(piece.recording.found.path)), moment.time_s
-        return Mark(file, time_s - piece.offset_s, time_s, moment.recorded_at, box)
+        file, file_s = piece.recording.found.path, moment.time_s - piece.offset_s
+        return Sighting(file, moment.index, file_s, moment.time_s, moment.recorded_at, box)
 
     def _lead_in(self, piece: Piece, faults: Faults) -> Iterator[Frame]:
         """The empty frames that end the piece before, to learn the background from."""
@@ -149,6 +168,15 @@ class PieceTracker:
                 else:
                     last_s = time_s
                     yield replace(frame, time_s=time_s)
+
+
+def _temperatures(engine: Engine, frame: Frame, track: Track, view: View) -> Temperatures:
+    if track.temp_mean_c is None or not (
+        read := engine.thermometer.read(frame, track.id, track.box)
+    ):
+        return Temperatures(temp_background_c=view.background if frame.calibration else math.nan)
+    median_c, p95_c = np.percentile(read.body_c, (50, 95)).tolist()
+    return Temperatures(read.mean_c, read.max_c, median_c, p95_c, view.background)
 
 
 def _detector(settings: SurveySettings) -> Detector:

@@ -6,7 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -34,9 +34,14 @@ class Workers:
     def is_full(self) -> bool:
         return len(self._busy) >= self.count
 
-    @property
-    def is_idle(self) -> bool:
-        return not self._busy
+    def each(self, jobs: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, Any]]:
+        """Takes the arguments of `start` as processes come free, and yields as `finish` returns."""
+        for job in jobs:
+            if self.is_full:
+                yield self.finish()
+            self.start(*job)
+        while self._busy:
+            yield self.finish()
 
     def start(self, key: Any, job: Callable[..., object], *arguments: object) -> None:
         idle = (pipe for pipe in self._processes if pipe not in self._busy)
