@@ -1,4 +1,4 @@
-"""Pages of events from a million, and what rules and clips cost a stream."""
+"""Pages and counts of events from a million, and what rules and clips cost a stream."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ QUERIES = (
     "type=temperature.alarm",
     "stream=cam3&type=stream.blind",
 )
+PERIODS = ("until=2026-01-20", "since=2026-01-02T10:07Z&until=2026-02-03T10:07Z&by=hour")
 WATCH_S = 30
 
 
@@ -40,6 +41,7 @@ def events() -> Iterator[Json]:
     for number, kind in enumerate(rng.choices(list(TYPES), list(TYPES.values()), k=EVENTS), 1):
         kind = kind if number % 100_000 else "temperature.alarm"
         rule = {} if kind.startswith("track.") else {"rule": f"rule{rng.randrange(8)}"}
+        rule |= {"direction": "right"} if kind == "line.crossed" else {}
         when = rfc3339(START + timedelta(seconds=3 * number))
         origin = {"stream": f"cam{rng.randrange(12)}", "timestamp": when}
         yield {"type": kind, "event_id": number, "track": track, **origin, **rule}
@@ -60,7 +62,11 @@ def pages(folder: Path) -> None:
         source = events()
         while batch := [event for _, event in zip(range(BATCH), source, strict=False)]:
             commit(database, [(event, 0.0) for event in batch], {"last_event_id": str(EVENTS)})
-    with Service(folder) as service:
+    (folder / "site.toml").write_text(
+        '[[streams]]\nid = "cam3"\nsource = "sim://size"\npaused = true\n'
+        'rules = [{name = "rule5", kind = "line", points = [[9, 9], [9, 99]]}]\n'
+    )
+    with Service(folder, folder / "site.toml") as service:
         empty_ms, rows = page_ms(service, "/streams"), []
         for query in QUERIES:
             small_ms, large_ms = (
@@ -70,6 +76,9 @@ def pages(folder: Path) -> None:
                 [f"`{query}`", f"{small_ms:.1f} ({small_ms / empty_ms:.1f}×)", f"{large_ms:.1f}"]
             )
         rows.append(["`/counts` of all", f"{page_ms(service, '/counts'):.1f}", ""])
+        for period in PERIODS:
+            took_ms = page_ms(service, f"/streams/cam3/rules/rule5/counts?{period}")
+            rows.append([f"Counts `{period}`", f"{took_ms:.1f} ({took_ms / empty_ms:.1f}×)", ""])
     print_table(["Query", "100 events, ms (of an empty reply's)", "1,000 events, ms"], rows)
 
 

@@ -161,4 +161,6 @@ def test_only_alarms_that_were_seen_are_acknowledged_and_a_night_is_reviewed(
     assert service.api.get(row["clip_link"]).headers["content-type"] == "video/mp4"
     desk.goto(row["link"])
     expect(dialog).to_contain_text(row["local_time"][11:])
+    for page in desk, phone:
+        page.close()  # each may still be asking for a snapshot that was deleted
     excuse(errors, "status of 404")
