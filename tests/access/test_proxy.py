@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.broker import certificate, free_port
-from support.needs import REPOSITORY, program
+from support.needs import REPOSITORY, chromium, program
 from support.service import PATIENCE_S, Service, wait_for
 
 BEARER = {"Authorization": "Bearer s3cret"}
@@ -61,6 +61,8 @@ def proxy(tmp_path_factory, walk_tiff):
         Service(folder, "--source", walk_tiff, "--loop", env=env) as service,
         nginx(folder, service) as running,
     ):
+        service.api.headers.update(BEARER)
+        service.call("PATCH", "/streams/walk", {"speed": 0.1})  # a few frames show all that many do
         yield running
 
 
@@ -73,6 +75,7 @@ def test_redirects_cookies_and_mjpeg_keep_the_prefix_and_scheme(proxy):
         for path in ("docs", "api/v1/streams"):
             assert client.get(f"{path}/").headers["Location"] == proxy.url + path
         assert client.get("openapi.json").json()["servers"] == [{"url": "/thermal"}]
+        assert f",{proxy.url}#/events?event=1," in client.get("api/v1/events.csv").text
         with client.stream("GET", "api/v1/streams/walk/video.mjpg") as video:
             received, chunks = b"", video.iter_bytes()
             while len(set(re.findall(rb"X-Frame-Index: (\d+)\r", received))) < 3:
@@ -82,7 +85,7 @@ def test_redirects_cookies_and_mjpeg_keep_the_prefix_and_scheme(proxy):
 
 
 def test_the_console_a_reload_and_the_api_page_work_in_a_browser(proxy):
-    path, asked, statuses = program("chromium", "chromium-browser", "google-chrome"), [], set()
+    path, asked, statuses = chromium(), [], set()
     patience = {"timeout": PATIENCE_S * 1000}
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=path).new_page(ignore_https_errors=True)

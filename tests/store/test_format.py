@@ -11,6 +11,8 @@ from pathlib import Path
 import pytest
 
 from heattrail_service.events import EventQuery
+from heattrail_service.events.query import time_ms
+from heattrail_service.formats.rules import RuleSpec
 from support.hub import eventually, site
 
 pytestmark = pytest.mark.anyio
@@ -75,6 +77,18 @@ async def test_a_damaged_store_of_format_1_is_repaired_into_format_2(released):
         assert events[-1] in await hub.events(EventQuery())
         assert "1 event was lost" in hub.problem_text() and [hub.store.totals.total()] == total
     assert dump(path)[0] == 2
+
+
+async def test_counts_own_up_to_the_events_that_format_1_had_purged(released):
+    path, events = released
+    (crossing,) = (event for event in events if event["type"] == "line.crossed")
+    with contextlib.closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute("DELETE FROM events WHERE id <= ?", (crossing["event_id"],))
+    gate = RuleSpec(name="gate", kind="line", points=[(48.0, 48.0), (48.0, 0.0)])
+    async with site(path.parent, max_age_s=1e12) as hub:
+        for since_ms, missing in (time_ms(crossing), 1), (time_ms(events[-1]) + 1, 0):
+            counted = await hub.rule_counts.in_period("walk", gate, [since_ms, 2**45])
+            assert counted == ([{"right": 0, "left": 0}], missing)
 
 
 async def test_traffic_is_written_whole_repaired_past_a_bad_page_and_purged(tmp_path):
