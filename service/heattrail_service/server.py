@@ -22,6 +22,7 @@ from heattrail_service.delivery import DeliveryContext, delivering
 from heattrail_service.events import open_store
 from heattrail_service.events.hub import Hub
 from heattrail_service.events.zeromq import Publisher
+from heattrail_service.plans import open_plans
 from heattrail_service.streams.registry import Streams
 
 # The kernel would queue megabytes, and so seconds of old pictures, for a slow viewer.
@@ -69,7 +70,8 @@ async def serve(settings: Settings) -> None:
             console_url=settings.public_url or _address(listener, scheme, settings.allowed_hosts),
         )
         await stack.enter_async_context(delivering(settings, streams.hub, context))
-        server = _Server(server_config(create_app(streams, tokens), tls))
+        plans = await stack.enter_async_context(open_plans(streams, folder / "plans"))
+        server = _Server(server_config(create_app(streams, plans, tokens), tls))
         starting = asyncio.create_task(streams.start())
         stopping = asyncio.create_task(stop.wait())
         await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)

@@ -96,7 +96,7 @@ def test_a_finger_moves_and_names_a_line_and_its_fields_are_kept(open_browser, s
     page.get_by_role("button", name="Edit gate").tap()
     swipe(page, on_screen(page, (75, 110)), on_screen(page, (175, 120)))
     swipe(page, on_screen(page, (170, 30)), on_screen(page, (200, 60)))
-    page.get_by_label("Name of the direction →").fill("<b>in</b>")
+    page.get_by_label("Name for →").fill("<b>in</b>")
     expect(page.locator(".way-names span")).to_have_text(["to the left", "<b>in</b>"])
     assert page.locator(".split").evaluate("view => view.scrollWidth") == 360
     line = saved(page, service, "gate")

@@ -16,10 +16,12 @@ from heattrail_service.api import (
     counts,
     events,
     files,
+    ground,
     messages,
     notifications,
     operations,
     pictures,
+    plans,
     rules,
     session,
     tracks,
@@ -32,6 +34,7 @@ from heattrail_service.events import NotSaved, StoreUnreadable
 from heattrail_service.formats.messages import dumps
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.formats.validation import describe_problems
+from heattrail_service.plans import Plans
 from heattrail_service.protocol import Conflict
 from heattrail_service.streams.registry import NotFound, Streams
 from heattrail_service.streams.revisions import Outdated
@@ -57,7 +60,7 @@ class _ConsoleFiles(StaticFiles):
         return response
 
 
-def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
+def create_app(streams: Streams, all_plans: Plans, tokens: Tokens) -> FastAPI:
     app: FastAPI = FastAPIOffline(
         title="heattrail",
         version=version("heattrail"),
@@ -65,7 +68,7 @@ def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},  # it would call out to the internet
         responses={"4XX": {"model": Problem, "description": "`detail` names the cause"}},
     )
-    app.state.streams, app.state.viewers = streams, 0
+    app.state.streams, app.state.plans, app.state.viewers = streams, all_plans, 0
     app.state.metrics = Metrics(streams)
     app.add_middleware(Bodies)
     protect(app, streams.settings, tokens)
@@ -76,6 +79,8 @@ def create_app(streams: Streams, tokens: Tokens) -> FastAPI:
         tracks,
         pictures,
         rules,
+        ground,
+        plans,
         counts,
         events,
         messages,

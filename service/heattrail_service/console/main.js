@@ -4,6 +4,7 @@ import { countsView } from "./counts/view.js";
 import { byId, emptyState, h } from "./dom.js";
 import { showEvent } from "./events/dialog.js";
 import { eventsView } from "./events/view.js";
+import { planView } from "./plan/view.js";
 import { currentRoute } from "./route.js";
 import { watchShell } from "./shell.js";
 import { signInView } from "./sign-in.js";
@@ -19,6 +20,7 @@ function chooseView(path) {
   if (state.link === "locked") return ["sign-in", signInView];
   if (path === "/events") return [path, eventsView];
   if (path === "/counts") return [path, countsView];
+  if (path === "/plan") return [path, planView];
   const id = path.match(/^\/streams\/(.+)$/)?.[1];
   if (id === undefined) return ["/", wallView];
   if (state.streams.has(id)) return [path, (signal) => streamView(id, signal)];

@@ -41,7 +41,10 @@ export function ruleForm(id, rule, shape, close) {
   function numberRow(...keys) {
     const fields = keys.map((key) => {
       const [caption, properties] = NUMBERS[key];
-      return field(caption, (numbers[key] = numberInput({ ...properties, value: rule[key] ?? "" })));
+      return field(
+        caption,
+        (numbers[key] = numberInput({ ...properties, value: rule[key] ?? "" })),
+      );
     });
     return h("div.row", {}, ...fields);
   }
@@ -136,7 +139,7 @@ function wayFields(rule, shape) {
     if (!points) return;
     WAYS.forEach((way, index) => {
       const [arrow, line] = [directionArrow({ points }, way), { ...shape.ways, points }];
-      setText(nameFields[index].firstChild, `Name of the direction ${arrow}`);
+      setText(nameFields[index].firstChild, `Name for ${arrow}`);
       setText(direction.options[index + 1], `Only ${directionName(line, way)} ${arrow}`);
     });
   }

@@ -2,6 +2,7 @@ import { conditionMarks } from "../condition.js";
 import { wantRules } from "../connection.js";
 import { button, h, select, setText } from "../dom.js";
 import { recentEvents } from "../events/timeline.js";
+import { groundPanel } from "../ground/panel.js";
 import { icon } from "../icons.js";
 import { every } from "../pace.js";
 import { rulePanel } from "../rules/panel.js";
@@ -27,7 +28,8 @@ export function streamView(id, signal) {
   controls.element.append(seeding.toggle);
   const [source, armed] = [sourceFacts(id), arming(id)];
   const kept = keptTracks(id, seeding.drawAgain, signal);
-  const panels = [rulePanel(id, picture, signal), kept, trackList(id, seeding.drawAgain, kept.lastFrameOf)];
+  const tracks = trackList(id, seeding.drawAgain, kept.lastFrameOf);
+  const panels = [rulePanel(id, picture, signal), groundPanel(id, picture, signal), kept, tracks];
   const detector = button("", () => openDetector(id), ".writes");
   const colours = select(PALETTES, { ariaLabel: "Palette", value: palette() });
   colours.onchange = () => choosePalette(colours.value);
