@@ -3,6 +3,7 @@ import { iconButton } from "../icons.js";
 import { nameInput } from "../names.js";
 
 const FEWEST = 4;
+const DOUBTFUL_SHARE = 0.03; // of the points' spread. The service allows more, for a wide lens.
 const ADVICE =
   "Click four or more places on level ground, far apart, and give each one’s metres. Cameras " +
   "on one plan must measure from the same origin, along the same axes.";
@@ -12,7 +13,7 @@ export function pointFields(handles, { points, size, plan }) {
   const given = (points ?? []).map(([x, y, ...metres]) => ({ at: [x, y], metres }));
   handles.set(given, size ?? undefined);
   const planName = nameInput({ value: plan ?? "", placeholder: "site" });
-  const list = h("div.stack");
+  const [list, doubt] = [h("div.stack"), h("p.idle")];
   const show = keyedList(
     list,
     (point) => point,
@@ -39,14 +40,30 @@ export function pointFields(handles, { points, size, plan }) {
     handles.points.forEach((point, index) => {
       Object.assign(point, { isRefused: preview?.point === index, missM: misses?.[index] });
     });
+    const worstM = Math.max(0, ...(misses ?? []));
+    const advice = `The points disagree by up to ${worstM.toFixed(1)} m. Check the metres of each.`;
+    setText(doubt, worstM > DOUBTFUL_SHARE * spreadM(handles.points) ? advice : "");
     handles.draw();
     update();
   }
 
   const captions = ["", "x (m)", "y (m)"].map((text) => h("span.quiet", {}, text));
   const head = h("div.ground-point", { ariaHidden: true }, ...captions);
-  const element = h("fieldset", {}, h("p.quiet", {}, ADVICE), head, list, field("Plan", planName));
+  const element = h(
+    "fieldset",
+    {},
+    h("p.quiet", {}, ADVICE),
+    head,
+    list,
+    doubt,
+    field("Plan", planName),
+  );
   return { element, update, ground, judge };
+}
+
+function spreadM(points) {
+  const span = (values) => Math.max(...values) - Math.min(...values);
+  return Math.hypot(...[0, 1].map((axis) => span(points.map(({ metres }) => metres[axis]))));
 }
 
 function row(handles, point) {
