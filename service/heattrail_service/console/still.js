@@ -5,7 +5,7 @@ const AGAIN_MS = 3000; // a picture that seems unchanged, or that failed, is ask
 const PALETTE_KEY = "heattrail.palette";
 
 export const PALETTES = [
-  ["auto", "Automatic"],
+  ["auto", "Auto"],
   ["inferno", "Inferno"],
   ["white-hot", "White hot"],
   ["black-hot", "Black hot"],

@@ -2,6 +2,7 @@ import { notify } from "../actions.js";
 import { getJson } from "../api.js";
 import { button, byId, field, h, select } from "../dom.js";
 import { fileSize } from "../format.js";
+import { state } from "../state.js";
 import { uploadProgress, uploadRecording } from "./uploads.js";
 
 let shown = null; // the picker of the open dialog
@@ -14,7 +15,8 @@ export function acceptDrops(open) {
   addEventListener("drop", (event) => {
     if (!isOurs(event)) return;
     event.preventDefault(); // or the browser would leave the console, to show the file
-    if (!document.querySelector("dialog") && byId("add-stream").offsetParent) open();
+    if (state.link !== "online" || state.session.read_only) return;
+    if (!document.querySelector("dialog")) open();
     if (shown?.element.isConnected) shown.take([...event.dataTransfer.files]);
   });
 }

@@ -1,7 +1,6 @@
 import { act, notify } from "../actions.js";
-import { h, svg } from "../dom.js";
+import { button, h, svg } from "../dom.js";
 import { boxBetween, CLICK_PX, rectangle } from "../geometry.js";
-import { iconButton } from "../icons.js";
 import { state } from "../state.js";
 
 /**
@@ -12,9 +11,8 @@ export function seedingTool(id, picture) {
   let from = null;
   let wanted = null; // the fields of the box that is asked for
   const prompt = h("p.prompt", { role: "status" });
-  const toggle = iconButton("track", "Draw a box", () =>
-    wanted ? ask(null) : ask({}, "Drag a box around the target."),
-  );
+  const askOrNot = () => (wanted ? ask(null) : ask({}, "Drag a box around the target."));
+  const toggle = button("Draw a box", askOrNot, ".draw.writes");
 
   function ask(fields, text = "") {
     [wanted, prompt.textContent, toggle.ariaPressed] = [fields, text, fields !== null];
