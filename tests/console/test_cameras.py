@@ -61,6 +61,7 @@ def test_a_camera_runs_on_behind_a_frozen_picture_and_its_silence_is_plain(page,
         assert (shown_frame(page), service.stream("pipe")["state"]) == (held, "running")
         press(page, "Go live")
         wait_for(lambda: shown_frame(page) > held + 10)
+        expect(page.get_by_role("link", name="All as CSV")).to_be_visible()
 
         camera.sending.clear()
         expect(page.locator(".veil")).to_contain_text("Stalled")

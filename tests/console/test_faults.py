@@ -1,8 +1,12 @@
+import re
+
 import numpy as np
 import pytest
 import tifffile
 from playwright.sync_api import expect
 
+from heattrail_service.config import SourceOptionsSpec
+from heattrail_service.formats.rules import RuleSpec
 from support.commands import box_of
 from support.discs import disc_box, disc_frame
 from support.service import Service, wait_for
@@ -29,13 +33,17 @@ COUNT_CONNECTIONS = """
       return realFetch(url, options).finally(() => inFlight--);
     };
 """
+REFUSALS = """async calls => {
+    const { request } = await import("./console/api.js");
+    return Promise.all(calls.map(call => request(...call).catch(error => error.message)));
+}"""
 
 
-def test_twelve_streams_move_in_two_tabs_and_a_seed_still_answers(page, tmp_path):
+def test_more_tiles_than_connections_move_in_two_tabs_and_a_seed_answers(page, tmp_path):
     frames = [disc_frame([(20 + i, 24, 34)], i, size=(64, 48)).pixels for i in range(20)]
     tifffile.imwrite(tmp_path / "small.tiff", np.stack(frames), photometric="minisblack")
     table = '[[streams]]\nid = "s{}"\nsource = "small.tiff"\nloop = true\nfps = 3\n'
-    (tmp_path / "wall.toml").write_text("".join(map(table.format, range(12))))
+    (tmp_path / "wall.toml").write_text("".join(map(table.format, range(8))))
     page.context.add_init_script(COUNT_CONNECTIONS)
     tabs = [page, page.context.new_page()]
 
@@ -45,7 +53,7 @@ def test_twelve_streams_move_in_two_tabs_and_a_seed_still_answers(page, tmp_path
     with Service(tmp_path, tmp_path / "wall.toml") as service:
         for tab in tabs:
             tab.goto(service.url)
-            expect(tab.locator(".tile canvas[data-frame]")).to_have_count(12)
+            expect(tab.locator(".tile canvas[data-frame]")).to_have_count(8)
         before = shown()
         wait_for(lambda: (shown() > before + 1).all())
         assert [tab.evaluate("[sockets, mostInFlight]") for tab in tabs] == [[1, 2], [1, 2]]
@@ -131,6 +139,23 @@ def test_no_banner_moves_the_picture_and_a_finger_seeds_only_when_asked(
         wait_for(lambda: page.locator(".split").evaluate("view => view.scrollTop"))
     assert page.locator(".split").evaluate("view => view.scrollWidth") == width
     assert seeds == []
+
+
+def test_a_refusal_names_no_field_as_a_program_writes_it(page, service, errors):
+    def in_units(model):
+        return [key for key in model.model_fields if re.search("_(s|m|c|px)$|fps", key)]
+
+    service.add("walk", "walk.tiff", paused=True)
+    page.goto(service.url)
+    zone = {"kind": "zone", "points": [[0, 0], [99, 0], [0, 99]]}
+    calls = [["PUT", "streams/walk/rules/air_c", zone | {key: -300}] for key in in_units(RuleSpec)]
+    calls += [["PATCH", "streams/walk", {key: -300}] for key in in_units(SourceOptionsSpec)]
+    refusals = page.evaluate(REFUSALS, calls)
+    assert (
+        "Rule 'air_c' has “Report a stay after” set to -300. Give seconds, from 0 up." in refusals
+    )
+    assert [text for text in refusals if re.search("_|fps", text.replace("'air_c'", ""))] == []
+    excuse(errors, "status of 422")
 
 
 def test_outages_are_plain_and_the_console_recovers_by_itself(page, tmp_path, walk_tiff, errors):

@@ -1,5 +1,4 @@
 import csv
-import re
 
 from playwright.sync_api import expect
 
@@ -27,14 +26,14 @@ def test_from_a_drawn_box_to_the_clip_of_a_crossing(page, service):
     expect(page.locator("#tracks li")).to_contain_text("max 34.1")
     press(page, "New line rule")
     drag(page, (70, 230), (70, 10))
-    page.get_by_label("Name").fill("gate")
+    page.get_by_label("Name", exact=True).fill("gate")
     press(page, "Save")
-    expect(page.locator("#rules li")).to_contain_text(re.compile(r"\b0\b"))
+    expect(page.locator("#rules li")).to_contain_text("0 to the right")
     assert rules_of(service)[0]["size"] == [320, 240]
 
     page.get_by_label("Speed", exact=True).select_option("2")
     press(page, "Play")
-    expect(page.locator("#rules li")).to_contain_text(re.compile(r"\b1\b"))
+    expect(page.locator("#rules li")).to_contain_text("1 to the right")
     assert page.locator(".chart.tempC path").get_attribute("d").count("L") >= 2
     wait_for(lambda: page.locator(".thumb img").evaluate("image => image.naturalWidth"))
     page.get_by_text("Track #1 crossed gate to the right").click()

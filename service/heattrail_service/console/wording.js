@@ -10,6 +10,7 @@ const CAPTIONS = {
   dwell_only: "Only for a stay",
   above_c: "Above",
   for_s: "For at least",
+  quiet_s: "Quiet time",
   min_size_px: "Smallest",
   max_size_px: "Largest",
   min_temp_c: "Coolest",
@@ -36,4 +37,5 @@ export const plain = (text) =>
   text
     .replace(/ \(--[\w-]+\)| after validation/g, "")
     .replace(/: (Input|List|String) should/g, " should")
+    .replace(/(?<=raise )max_\w+/g, "the service’s setting $&")
     .replace(FIELD, (_, key, hasValue) => `“${CAPTIONS[key]}”${hasValue ? " set to" : ""}`);
