@@ -35,6 +35,7 @@ def test_from_a_drawn_box_to_the_clip_of_a_crossing(page, service):
     press(page, "Play")
     expect(page.locator("#rules li")).to_contain_text("1 to the right")
     assert page.locator(".chart.tempC path").get_attribute("d").count("L") >= 2
+    page.locator(".event").first.scroll_into_view_if_needed()
     wait_for(lambda: page.locator(".thumb img").evaluate("image => image.naturalWidth"))
     page.get_by_text("Track #1 crossed gate to the right").click()
     video = page.locator("video")

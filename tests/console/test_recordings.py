@@ -19,8 +19,7 @@ DROP = """name => {
 
 
 def test_a_recording_is_uploaded_and_what_it_does_not_say_is_supplied(page, service, errors):
-    content = (service.media / "walk.tiff").read_bytes()
-    (service.media / "walk.tiff").unlink()
+    file = (service.media / "walk.tiff").rename(service.data.parent / FILE_NAME)
     dialog, facts = page.get_by_role("dialog"), page.locator("#source")
     page.route("**/media/stuck.seq", lambda route: None)
     page.goto(service.url)
@@ -37,11 +36,11 @@ def test_a_recording_is_uploaded_and_what_it_does_not_say_is_supplied(page, serv
     press(page, "Add a camera or recording")
     with page.expect_file_chooser() as picker:
         press(page, "Upload a recording…")
-    picker.value.set_files({"name": FILE_NAME, "mimeType": "image/tiff", "buffer": content})
+    picker.value.set_files(file)
     expect(page.get_by_role("listbox")).to_have_value(FILE_NAME)
     page.evaluate(DROP, FILE_NAME)
     expect(dialog).to_contain_text(f"There is a file named {FILE_NAME} already")
-    assert [path.read_bytes() for path in service.media.iterdir()] == [content]
+    assert [path.read_bytes() for path in service.media.iterdir()] == [file.read_bytes()]
     page.get_by_label("Name").fill("walk")
     page.get_by_label("Start paused").check()
     expect(page.get_by_label("Detector")).to_have_value("thermal")

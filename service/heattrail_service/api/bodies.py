@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
@@ -19,7 +20,7 @@ _NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 _UPLOADS = re.compile(r"/api/v1/(media/.*|plans/[^/]+/drawing)", re.DOTALL)
 
 
-def is_upload(scope: Scope) -> bool:
+def is_upload(scope: Mapping[str, Any]) -> bool:
     """Such a route reads and limits the body itself."""
     path = scope["path"].removeprefix(scope["root_path"])
     return scope["method"] == "PUT" and _UPLOADS.fullmatch(path) is not None
