@@ -56,8 +56,10 @@ def main(megabytes: int) -> None:
                 resident_mb.append(front.memory_info().rss / 1e6)
 
         before, started_s = totals(service), time.perf_counter()
+        busy_s = -sum(front.cpu_times()[:2])
         reply = service.api.put("/media/large.bin", content=body()).raise_for_status()
         upload_s, after = time.perf_counter() - started_s, totals(service)
+        busy_s += sum(front.cpu_times()[:2])
         time.sleep(upload_s)
         later = totals(service)
         (service.media / "large.bin").unlink()
@@ -65,6 +67,7 @@ def main(megabytes: int) -> None:
     rows = {
         "Uploaded": f"{reply.json()['bytes'] / 1e6:.0f} MB in {upload_s:.1f} s",
         "Time, to that of a plain write": f"{ratio:.1f}×",
+        "The front's share of a core": f"{busy_s / upload_s:.0%}",
         "The front's memory": f"{resident_mb[0]:.0f} MB before, at most {max(resident_mb):.0f} MB",
         f"Frames that {STREAMS} streams dropped": dropped(before, after),
         "The same, for as long without an upload": dropped(after, later),
