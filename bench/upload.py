@@ -1,6 +1,6 @@
 """An upload's cost: the service's memory, and the frames that streams drop meanwhile.
 
-`bench/upload.py [MEGABYTES]`, 2000 by default. The peer is a plain write of the same bytes.
+`bench/upload.py [MEGABYTES]`, 2000 by default.
 """
 
 from __future__ import annotations
@@ -21,17 +21,6 @@ STREAMS = 4
 MEGABYTE = os.urandom(10**6)
 
 
-def plain_write_s(path: Path, megabytes: int) -> float:
-    started_s = time.perf_counter()
-    with path.open("wb") as file:
-        file.writelines([MEGABYTE] * megabytes)
-        file.flush()
-        os.fsync(file.fileno())
-    took_s = time.perf_counter() - started_s
-    path.unlink()
-    return took_s
-
-
 def totals(service: Service) -> tuple[int, int]:
     streams = service.call("GET", "/streams")
     return sum(s["frame"] for s in streams), sum(s["dropped_frames"] for s in streams)
@@ -46,6 +35,7 @@ def main(megabytes: int) -> None:
         write_scene(service.media / "scene.tiff", "walkers?seed=1", 90)
         for number in range(STREAMS):
             service.add(f"s{number}", "scene.tiff", loop=True, detector="warm")
+        os.nice(19)  # the sender would be another machine
         time.sleep(3)
         front = psutil.Process(service.process.pid)
         resident_mb = [front.memory_info().rss / 1e6]
@@ -62,11 +52,8 @@ def main(megabytes: int) -> None:
         busy_s += sum(front.cpu_times()[:2])
         time.sleep(upload_s)
         later = totals(service)
-        (service.media / "large.bin").unlink()
-        ratio = upload_s / plain_write_s(service.media / "plain.bin", megabytes)
     rows = {
         "Uploaded": f"{reply.json()['bytes'] / 1e6:.0f} MB in {upload_s:.1f} s",
-        "Time, to that of a plain write": f"{ratio:.1f}×",
         "The front's share of a core": f"{busy_s / upload_s:.0%}",
         "The front's memory": f"{resident_mb[0]:.0f} MB before, at most {max(resident_mb):.0f} MB",
         f"Frames that {STREAMS} streams dropped": dropped(before, after),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import errno
 import os
@@ -21,8 +22,11 @@ from heattrail_service.worker.recording import SPARE_BYTES
 MAX_UPLOAD_BYTES = 16 * 2**30
 # Left to the kernel, gigabytes would queue for the disk, and the events' commits behind them.
 SYNC_BYTES = 8 * 2**20
+# For all uploads together. At full speed they would take a core from the workers.
+MAX_BYTES_PER_S = 64 * 10**6
 ABANDONED_S = 600
 _DRAFT_PREFIX = ".heattrail-upload-"
+_pace = asyncio.Lock()
 
 
 def room_bytes(folder: Path) -> int:
@@ -38,6 +42,8 @@ async def save_upload(target: Path, chunks: AsyncIterator[bytes], announced_byte
         try:
             async for chunk in chunks:
                 await run_in_threadpool(draft.write, chunk)
+                async with _pace:
+                    await asyncio.sleep(len(chunk) / MAX_BYTES_PER_S)
             await run_in_threadpool(draft.publish)
         finally:
             await run_in_threadpool(draft.close)
