@@ -46,6 +46,37 @@ async def test_an_event_is_an_alarm_as_its_rule_said_it_would_be(rig, armed):
     assert {event["rule"]: event["alarm"] for event in events} == expected
 
 
+@pytest.mark.parametrize(
+    ("meanwhile", "ongoing"),
+    [("nothing", ["hot", "yard"]), ("a restart, which ends visits", ["hot"]), ("they go", [])],
+)
+async def test_a_visit_and_heat_that_outlast_their_silence_alarm_once(
+    rig, monkeypatch, meanwhile, ongoing
+):
+    def visitor(index):
+        is_there = index > 5 and not (index >= 30 and meanwhile == "they go")
+        discs = [(10, 10, 16, 5)] + [(4 * min(index, 30), 60, 34)] * is_there
+        return disc_frame(discs, index, size=(160, 120))
+
+    yard = {**HOT, "name": "yard", "kind": "zone", "alarm": True}
+    heat = {**HOT, "above_c": 30, "schedule": [hours(2, 4)]}
+    setup = {"detector": "warm", "rules": [yard, heat], "armed": False}
+    rig.start(**setup)
+    rig.play(6, visitor)
+    assert [e["alarm"] for e in await rig.events("zone.entered", "temperature.alarm")] == [0, 0]
+    if "restart" in meanwhile:
+        await rig.stop()
+        rig.start(**setup)
+    rig.play(20 if meanwhile == "they go" else 1, visitor)
+    assert await rig.events("rule.ongoing") == []
+    rig.stream.arm(True, "test")
+    in_three_hours = datetime.now(UTC) + timedelta(hours=3)
+    monkeypatch.setattr("heattrail_service.streams.publisher.clock_time", lambda _: in_three_hours)
+    rig.play(3, visitor)
+    alarms = [event for event in await rig.events("rule.ongoing") if event["alarm"]]
+    assert sorted(event["rule"] for event in alarms) == ongoing
+
+
 async def test_a_timed_disarming_outlasts_a_restart_and_a_clock_that_is_set(rig, monkeypatch):
     def move(clock, by_s):
         before = getattr(time, clock)

@@ -14,7 +14,7 @@ from heattrail_drivers.live.address import Address
 
 EVENT_TYPES = (
     *("line.crossed", "zone.entered", "zone.left", "zone.dwell"),
-    *("temperature.alarm", "temperature.clear"),
+    *("temperature.alarm", "temperature.clear", "rule.ongoing"),
     *("stream.state", "stream.blind", "stream.clear"),
     *("stream.armed", "stream.disarmed", "stream.unwatched", "stream.watched"),
     *("track.started", "track.lost", "track.found", "track.ended"),

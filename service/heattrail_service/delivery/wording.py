@@ -24,6 +24,10 @@ def headline(event: Json) -> str:
             return f"{who} is staying in {rule} on {stream}"
         case "temperature.alarm":
             return f"{rule} on {stream} is too hot"
+        case "rule.ongoing" if "track" in event:
+            return f"{who} is still in {rule} on {stream}"
+        case "rule.ongoing":
+            return f"{rule} on {stream} is still too hot"
     rules = event["rules"]
     names = " and ".join(filter(None, (", ".join(rules[:-1]), rules[-1])))
     has, are = ("has", "is") if len(rules) == 1 else ("have", "are")

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from heattrail import Engine
@@ -16,6 +17,7 @@ from heattrail_service.events import Hub
 from heattrail_service.events.evidence import SUFFIXES
 from heattrail_service.formats.messages import (
     EventJson,
+    Json,
     Stamp,
     TrackJson,
     clock_time,
@@ -25,6 +27,7 @@ from heattrail_service.formats.messages import (
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.protocol import EvidenceKind, Status, StepReport
 from heattrail_service.streams.evidence import EvidenceCollector
+from heattrail_service.streams.ongoing import SilentAlarms
 from heattrail_service.streams.saved import SavedStream
 
 log = logging.getLogger(__name__)
@@ -40,6 +43,8 @@ class StreamPublisher:
         self._id, self._hub, self._saved, self._site = stream_id, hub, saved, site
         self.checkpoint = saved.checkpoint()
         self.evidence = EvidenceCollector(hub)
+        self._silent = SilentAlarms(stream_id, hub.store)
+        self._second: int | None = None  # of the frame at which they were last judged
         self.info: SourceInfo | None = None
         self.tracks: list[TrackJson] = []
         self.stamp: Stamp | None = None
@@ -62,6 +67,10 @@ class StreamPublisher:
             self.stamped_s = time.monotonic()
         for event in step.events:
             self._publish_engine_event(event, step.evidence, spec, of_new_frame=is_new_frame)
+        if is_new_frame and self.stamp and (second := int(self.stamp["time_s"])) != self._second:
+            self._second = second
+            for body in self._silent.take_due(partial(self._is_alarm, spec, of_new_frame=True)):
+                self._publish_event(body, of_new_frame=True)
         was_blind, self.checkpoint = self.checkpoint.blind, step.checkpoint or self.checkpoint
         if blindness_changed := self.checkpoint.blind != was_blind:
             kind = "stream.clear" if was_blind else "stream.blind"
@@ -144,19 +153,24 @@ class StreamPublisher:
     ) -> None:
         body: dict[str, Any] = {**event}
         if name := event.get("rule"):
-            when = clock_time(self._dated(now=not of_new_frame))
-            body["alarm"] = any(
-                rule.name == name
-                and rule.is_alarm(event["type"], when, self._site, armed=spec.armed)
-                for rule in spec.rules
-            )
+            body["alarm"] = self._is_alarm(spec, body, of_new_frame=of_new_frame)
             body |= {kind: self.evidence.promise(kind, evidence.get(kind)) for kind in SUFFIXES}
+            may_alarm = any(rule.name == name and rule.alarm for rule in spec.rules)
+            self._silent.hear(body, may_alarm_later=may_alarm)
         elif event["type"] == "track.ended":
             self._unended.pop(event["track"]["id"], None)
             self.tracks = [t for t in self.tracks if t["id"] != event["track"]["id"]]
         else:
             self._unended[event["track"]["id"]] = event["track"]
         self._publish_event(body, of_new_frame=of_new_frame)
+
+    def _is_alarm(self, spec: StreamSpec, event: Json, *, of_new_frame: bool) -> bool:
+        when = clock_time(self._dated(now=not of_new_frame))
+        return any(
+            rule.is_alarm(event["type"], when, self._site, armed=spec.armed)
+            for rule in spec.rules
+            if rule.name == event["rule"]
+        )
 
     def _dated(self, *, now: bool) -> dict[str, Any]:
         stamp: dict[str, Any] = {**(self.stamp or dict.fromkeys(Stamp.__annotations__))}

@@ -14,6 +14,10 @@ const WORDING = {
     "No longer too hot",
     (event) => `Alarm on ${event.rule} cleared${reading(event)}`,
   ],
+  "rule.ongoing": [
+    "Still there once it counts as an alarm",
+    ({ rule }, who) => (who ? `${who} is still in ${rule}` : `${rule} is still too hot`),
+  ],
   "stream.armed": ["Armed", (event) => `Armed${end(event)}`],
   "stream.disarmed": ["Disarmed", (event) => `Disarmed${end(event)}`],
   "stream.state": ["Stream started or stopped", (event) => `Stream ${event.state}`],
