@@ -238,6 +238,19 @@ def test_pets09_from_points(world, count, seed):
     assert np.nanmedian(found[:, 3]) == pytest.approx(1.77, abs=0.12)
 
 
+def test_a_slip_of_two_metres_on_pets09_is_mostly_named(world):
+    """Far away, along the line of sight, it spans too few pixels to show."""
+    named = 0
+    for seed in range(12):
+        points = spread_points(world, 6, seed)
+        points[seed % 6, 2 + seed % 2] += 2
+        try:
+            Ground(size=PETS_SIZE, points=points)
+        except PointError as error:
+            named += error.point == seed % 6
+    assert named >= 10
+
+
 def test_pets09_from_walkers(world):
     sightings = [(row[1], row[0] / PETS_FPS, Box(*row[2:6]), None) for row in world.tolist()]
     found = measured(world, ground_from_walkers(sightings, PETS_SIZE))

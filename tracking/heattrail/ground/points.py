@@ -23,6 +23,9 @@ GroundPoints = tuple[tuple[float, float, float, float], ...]  # x_px, y_px, x_m,
 MIN_POINTS, MAX_POINTS = 4, 64
 # As shares of the picture's diagonal, which leave room for the distortion of a 90° lens.
 MAX_MISS, MAX_PINHOLE_MISS = 0.02, 0.03
+# A smaller miss is refused too if, without one point, the rest agree this many times as well.
+# A lens's distortion is spread over them all.
+MAX_LONE_MISS, LONE_GAIN = 0.01, 6.0
 MIN_BREADTH = 0.01  # points whose spread across is a smaller share of that along lie on a line
 HFOV_RANGE_DEG = (2.0, 140.0)
 
@@ -45,12 +48,7 @@ def fit_matrix(points: GroundPoints, size: Size) -> Array:
     table[:, 2:] -= middle
     homography = _homography(table)
     pinhole, pinhole_misses = _pinhole(table, size)
-    diagonal = math.hypot(*size)
-    if (
-        _misses_px(homography, table).max() > MAX_MISS * diagonal
-        or pinhole_misses.max() > MAX_PINHOLE_MISS * diagonal
-    ):
-        raise _disagreement(points, table, size, pinhole_misses)
+    _check_agreement(points, table, size, _misses_px(homography, table), pinhole_misses)
     matrix = np.insert(homography * pinhole[2, 3], 2, pinhole[:, 2], axis=1)
     matrix[:, 3] -= matrix[:, :2] @ middle
     return matrix
@@ -120,19 +118,25 @@ def _pose(table: Array, lens: Array) -> tuple[Array, Array]:
     return min(fits, key=cost)
 
 
-def _disagreement(points: GroundPoints, table: Array, size: Size, misses: Array) -> PointError:
+def _check_agreement(
+    points: GroundPoints, table: Array, size: Size, misses: Array, pinhole_misses: Array
+) -> None:
     """The worst point is the one without which the others agree best."""
-    if len(points) == MIN_POINTS:
+    worst_miss, worst_pinhole_miss = (m.max() / math.hypot(*size) for m in (misses, pinhole_misses))
+    disagree = worst_miss > MAX_MISS or worst_pinhole_miss > MAX_PINHOLE_MISS
+    if disagree and len(points) == MIN_POINTS:
         fault = (
             "fits worst, but the four disagree and any may be wrong. Check their order and their "
             "metres, or add a fifth to single one out"
         )
-        return PointError(points, int(misses.argmax()), fault)
+        raise PointError(points, int(pinhole_misses.argmax()), fault)
+    if len(points) == MIN_POINTS or not (disagree or worst_pinhole_miss > MAX_LONE_MISS):
+        return
     others = [np.delete(table, index, axis=0) for index in range(len(points))]
-    costs = [
-        _misses_px(_homography(rest), rest) if len(rest) > 6 else _pinhole(rest, size)[1]
-        for rest in others
-    ]
-    worst = int(np.square(costs).sum(axis=1).argmin())
-    fault = "disagrees most with the others. Check it, and that all of them lie on level ground"
-    return PointError(points, worst, fault)
+    if len(points) > 7:  # enough for a homography, which is far quicker, to show a miss
+        costs = [np.linalg.norm(_misses_px(_homography(rest), rest)) for rest in others]
+    else:
+        costs, misses = [np.linalg.norm(_pinhole(rest, size)[1]) for rest in others], pinhole_misses
+    if disagree or np.linalg.norm(misses) > LONE_GAIN * np.min(costs):
+        fault = "disagrees most with the others. Check it, and that all of them lie on level ground"
+        raise PointError(points, int(np.argmin(costs)), fault)
