@@ -82,8 +82,10 @@ def measure(service: Service, names: list[str], watch_s: float) -> Result:
             captured_s = datetime.fromisoformat(state["timestamp"]).timestamp()
             delays_ms.append(1000 * (arrived_s - captured_s))
     assert sorted(frames) == sorted(names), "a stream sent nothing"
-    due = sum(max(seen) - min(seen) + 1 for seen in frames.values())
-    return Result(len(names), sum(map(len, frames.values())) / due, delays_ms, cores, memory_mb)
+    # By the clock, since a recording with a drawn track slows down where a camera would drop.
+    due = len(names) * FPS * (heard[-1][1] - heard[0][1])
+    tracked_share = min(sum(map(len, frames.values())) / due, 1)
+    return Result(len(names), tracked_share, delays_ms, cores, memory_mb)
 
 
 @contextlib.contextmanager
