@@ -35,7 +35,8 @@ def _may_fork(command, environment):
     """A fork would stay outside a network namespace, and miss what only a new Python reads."""
     changed = dict(environment.items() ^ _OUTER_ENVIRONMENT.items())
     return (
-        any(name in _FORKED_COMMANDS for name in command[1:2])
+        "PYTEST_CURRENT_TEST" in os.environ  # a benchmark measures the command as users start it
+        and any(name in _FORKED_COMMANDS for name in command[1:2])
         and _network() == _OUTER_NETWORK
         and all(name.startswith(("HEATTRAIL_", "PYTEST_")) for name in changed)
     )
