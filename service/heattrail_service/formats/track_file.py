@@ -95,6 +95,11 @@ class TrackFile:
     def last_id(self) -> int:
         return int(self._value("SELECT max(id) FROM tracks") or 0)
 
+    def last_position(self) -> int:
+        """Of anything that is kept, or -1."""
+        ends = (self._value(f"SELECT max(position) FROM {name}") for name in ("boxes", "searched"))
+        return max((end for end in ends if end is not None), default=-1)
+
     def has_handiwork(self) -> bool:
         return self._value("SELECT 1 FROM tracks WHERE drawn OR corrected") is not None
 

@@ -29,6 +29,7 @@ SPARE_BYTES = 64 * 2**20  # of the disk are left to the events
 # Beyond this many frames that would take too long, and its last box is the seed.
 RETRACED_FRAMES = 900
 SAME_TARGET_IOU = 0.5
+BATCH_FRAMES = 30  # written one by one, they would cost a third of what tracking does
 
 T = TypeVar("T")
 
@@ -81,6 +82,10 @@ class TrackKeeper:
         self._renamed: dict[int, int] = {}
         self._labels: dict[int, str | None] = {}
         self._unfinished = self._file.unfinished()
+        self._reach = self._file.last_position()  # of the earlier passes
+        # Frames, each with its tracks and the first frame that its search stands for.
+        self._unwritten: list[tuple[KeptFrame, list[Track], int | None]] = []
+        self._searched_since: int | None = None
         for _ in range(config.first_track_id, self._file.last_id() + 1):
             engine.take_id()  # the store does not hear of those that a split has used
         self.set_detector(config.detector)
@@ -125,22 +130,14 @@ class TrackKeeper:
         """Before the engine's step. Takes up the tracks that end on the frame before."""
         before, self._capture = self._capture, capture
         is_next = before is not None and not capture.jumped
-        with self._writing():
-            if capture.jumped:
-                self._unfinished = self._file.unfinished()
-            for track_id, last in self._unfinished.items():
-                if before and is_next and before.position == last == capture.position - 1:
-                    self._take_up(track_id, before)
-            self._searched_at = self._file.searched_at(capture.position)
-            if self._is_detecting and self._searched_at is None and self._has_room():
-                since = (
-                    min(before.position + 1, capture.position)
-                    if before and is_next
-                    else capture.position
-                )
-                self._file.mark_searched(since, capture.position)
+        since = min(before.position + 1, capture.position) if before and is_next else None
+        self._searched_at = self._searched_since = None
+        if capture.jumped or since is None or since <= self._reach + 1:
+            self._look_up(capture, before if is_next else None)
+        if self._is_detecting and self._searched_at is None:
+            self._searched_since = capture.position if since is None else since
 
-    def shown(self, step: Step) -> Step:
+    def shown(self, step: Step, *, may_wait: bool) -> Step:
         """Keeps the step's tracks, and adds those that are kept for its frame."""
         if (capture := self._capture) is None:
             return step
@@ -152,14 +149,39 @@ class TrackKeeper:
         is_replay = self._searched_at is not None
         # A loop stands in for a camera, so its tracks must be those that its events name.
         shows_detected = self._is_detecting and (self._playback.loops or not is_replay)
-        with self._writing():
-            for track, is_by_hand in self._file.tracks_at(capture.position, self._searched_at):
-                if is_by_hand or not shows_detected:
-                    kept.append(as_track(track, capture.frame.index))
-            detected = [t for t in detected if shows_detected and not _doubles(t, kept)]
-            self._keep(_moment(capture), drawn if is_replay else drawn + detected)
+        if not may_wait or capture.position <= self._reach:
+            with self._writing():
+                for track, is_by_hand in self._file.tracks_at(capture.position, self._searched_at):
+                    if is_by_hand or not shows_detected:
+                        kept.append(as_track(track, capture.frame.index))
+        detected = [t for t in detected if shows_detected and not _doubles(t, kept)]
+        to_keep = drawn if is_replay else drawn + detected
+        if to_keep or self._searched_since is not None:
+            self._unwritten.append((_moment(capture), to_keep, self._searched_since))
+            self._searched_since = None
+        if not may_wait or step.events or len(self._unwritten) >= BATCH_FRAMES:
+            self.flush()
         tracks = {track.id: track for track in (*kept, *detected, *drawn)}
         return replace(step, tracks=tuple(track for _, track in sorted(tracks.items())))
+
+    def flush(self) -> None:
+        """Call it when the frames stop, since the front reads the tracks from the file."""
+        unwritten, self._unwritten = self._unwritten, []
+        if unwritten:
+            with self._writing():
+                for moment, tracks, since in unwritten if self._has_room() else ():
+                    self._keep(moment, tracks)
+                    if since is not None:
+                        self._file.mark_searched(since, moment.position)
+
+    def _look_up(self, capture: Capture, before: Capture | None) -> None:
+        with self._writing():
+            if capture.jumped:
+                self._unfinished, self._reach = self._file.unfinished(), self._file.last_position()
+            for track_id, last in self._unfinished.items():
+                if before and before.position == last == capture.position - 1:
+                    self._take_up(track_id, before)
+            self._searched_at = self._file.searched_at(capture.position)
 
     def seed(self, request: protocol.SeedTrack, capture: Capture) -> Track:
         frames_ago = 0 if request.frame is None else capture.frame.index - request.frame
@@ -275,13 +297,13 @@ class TrackKeeper:
         self._labels.pop(track.id, None)
         with self._writing():
             self._file.set_seed(track.id, seed)
-            for moment, earlier in zip(moments, passed, strict=True) if keeps_rows else ():
-                self._keep(moment, [earlier])
+            if keeps_rows and self._has_room():
+                for moment, earlier in zip(moments, passed, strict=True):
+                    self._keep(moment, [earlier])
         return track
 
     def _keep(self, moment: KeptFrame, tracks: list[Track]) -> None:
-        if tracks and self._has_room():
-            self._file.add(moment._replace(tracks=[track_json(track) for track in tracks]))
+        self._file.add(moment._replace(tracks=[track_json(track) for track in tracks]))
 
     def _has_room(self) -> bool:
         problem = None
@@ -327,6 +349,7 @@ class TrackKeeper:
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:
         """Tracking goes on although the file fails."""
+        self.flush()
         try:
             with self._file.database:
                 yield
@@ -335,10 +358,11 @@ class TrackKeeper:
 
     @contextlib.contextmanager
     def _editing(self) -> Iterator[None]:
+        self.flush()
         try:
             with self._file.database:
                 yield
-            self._unfinished = self._file.unfinished()
+            self._unfinished, self._reach = self._file.unfinished(), self._file.last_position()
         except (sqlite3.Error, OSError) as error:
             raise protocol.Conflict(f"The kept tracks cannot be changed: {error}.") from None
 

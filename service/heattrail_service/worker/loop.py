@@ -195,6 +195,8 @@ class Worker:
     def _update_status(self) -> None:
         if (status := self._find_status()) == self._status:
             return
+        if self._keeper:
+            self._keeper.flush()
         if status.state == "ended":
             self._engine.conclude_rules()
             self._publish_events(self._engine.report())
@@ -226,7 +228,8 @@ class Worker:
         if capture and (step.rules or has_rule_event):
             evidence = self._evidence.see(capture.frame, step, has_event=has_rule_event)
         if self._keeper:
-            step = self._keeper.shown(step)
+            is_playing = is_new_frame and self._status.state == "running"
+            step = self._keeper.shown(step, may_wait=is_playing)
         inputs, self._inputs = self._inputs, self._engine.inputs
         self._send(
             protocol.StepReport(
@@ -412,6 +415,8 @@ class Worker:
             self._send(protocol.Recorded(replace(so_far, error=f"The recording stopped. {error}")))
 
     def _stop(self, request: protocol.Stop) -> None:
+        if self._keeper:
+            self._keeper.flush()
         step, self._keeper = self._engine.close(request.reason), None
         self._publish(step, with_tracks=bool(step.events))
         self.has_stopped = True
