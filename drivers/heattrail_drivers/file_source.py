@@ -98,8 +98,9 @@ class FileSource(Source):
                 f"{picture.name}: frame {entry.index} is {kind}, but the first is {self._kind}. "
                 "Keep frames of one size and kind in a source."
             )
-        pixels = self._pixels(picture)
-        calibration = self._calibrator.for_frame(replace(picture, pixels=pixels))
+        if (pixels := self._pixels(picture)) is not picture.pixels:
+            picture = replace(picture, pixels=pixels)
+        calibration = self._calibrator.for_frame(picture)
         return Frame(
             pixels,
             entry.index,

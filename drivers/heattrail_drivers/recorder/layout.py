@@ -7,7 +7,6 @@ without a walk or a table.
 from __future__ import annotations
 
 import json
-import math
 import struct
 import zlib
 from dataclasses import astuple, dataclass
@@ -17,6 +16,7 @@ from typing import Any, cast
 
 import cv2
 import imagecodecs
+import msgspec
 import numpy as np
 
 from heattrail import (
@@ -138,20 +138,30 @@ def describe(frame: Frame, fps_is_assumed: bool, pixel_aspect: float) -> bytes:
     return text.encode().ljust(DESCRIPTION_BYTES - 1) + b"\0"
 
 
+class _Described(msgspec.Struct):
+    time_s: float
+    recorded_at: str | None
+    in_ffc: bool
+    calibration: msgspec.Raw  # it seldom changes, so it is seldom read
+    fps_is_assumed: bool = False
+    pixel_aspect: float = 1.0
+
+
+_DESCRIPTIONS = msgspec.json.Decoder(_Described)
+
+
 def parse(data: bytes) -> FrameDescription:
     """Raises any kind of exception on damaged bytes."""
-    fields = json.loads(data[:-1])
-    time_s, stated, stored = float(fields["time_s"]), fields["recorded_at"], fields["calibration"]
-    pixel_aspect = float(fields.get("pixel_aspect", 1))
-    if not (math.isfinite(time_s) and 0 < pixel_aspect < math.inf):
-        raise ValueError(time_s)
+    said = _DESCRIPTIONS.decode(data[:-1])
+    if said.pixel_aspect <= 0:
+        raise ValueError(said.pixel_aspect)
     return FrameDescription(
-        time_s,
-        None if stated is None else datetime.fromisoformat(stated),
-        bool(fields["in_ffc"]),
-        None if stored is None else _calibration(**stored),
-        bool(fields.get("fps_is_assumed")),
-        pixel_aspect,
+        said.time_s,
+        None if said.recorded_at is None else datetime.fromisoformat(said.recorded_at),
+        said.in_ffc,
+        _calibration(bytes(said.calibration)),
+        said.fps_is_assumed,
+        said.pixel_aspect,
     )
 
 
@@ -164,8 +174,9 @@ def _calibration_fields(calibration: Calibration) -> dict[str, Any]:
 
 
 @lru_cache(maxsize=4)
-def _calibration(kind: str, **fields: Any) -> Calibration:
-    return _CALIBRATIONS[kind](**fields)
+def _calibration(text: bytes) -> Calibration | None:
+    fields = json.loads(text)
+    return None if fields is None else _CALIBRATIONS[fields.pop("kind")](**fields)
 
 
 _ASCII, _SHORT, _LONG, _RATIONAL = 2, 3, 4, 5

@@ -55,6 +55,7 @@ class Feed(ABC):
         self._crash: Exception | None = None
         self._changed = threading.Condition()  # guards all that follows
         self._waiting: Capture | None = None
+        self._is_early = False  # the feed's thread waits for the clock, and not for a taker
         self._status = Status("starting")  # as of the frame that is waiting
 
     @property
@@ -77,7 +78,8 @@ class Feed(ABC):
             raise TimeoutError("Opening the source hangs.")
         with self._changed:
             capture, self._waiting = self._waiting, None
-            self._changed.notify()
+            if not self._is_early:
+                self._changed.notify()
             return capture
 
     def start_tap(self, tap: Callable[[Capture], None], current: Capture) -> None:

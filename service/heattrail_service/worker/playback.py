@@ -205,8 +205,9 @@ class Playback(Feed):
                 if is_stepped_to or is_behind:
                     self._set_clock(place.time_s)
                 early_s = (place.time_s - self._clock_s()) / self.speed
-                if self.keeps_every_frame and self._waiting is not None:
-                    early_s = max(early_s, TOO_LATE_S)  # or until the frame loop takes that one
+                self._is_early = early_s > 0 and not self._paused
+                if early_s <= 0 and self.keeps_every_frame and self._waiting is not None:
+                    early_s = TOO_LATE_S  # or until the frame loop takes that one
                 if is_stepped_to or (early_s <= 0 and not self._paused):
                     due = datetime.now(UTC) + timedelta(seconds=early_s)
                     self._hand_over(
@@ -214,6 +215,7 @@ class Playback(Feed):
                     )
                     return
                 self._changed.wait(None if self._paused else min(early_s, threading.TIMEOUT_MAX))
+                self._is_early = False
 
 
 def _placed(source: Source, start: Place) -> Shots:
