@@ -29,7 +29,7 @@ from heattrail_service.delivery.topics import level
         ({"notify": ["json://127.0.0.1", "ntyf://anna:s3cret@127.0.0.1/a"]}, "notify[1]: Apprise"),
         ({"notify": ["tgram://s3cret"]}, "notify[0]: Apprise"),
         ({"notify": ["json://127.0.0.1/s3cret, json://127.0.0.1/b"]}, "on its own"),
-        ({"notify": "json://127.0.0.1/s3cret"}, "list"),
+        ({"notify": "tgram://s3cret"}, "notify[0]: Apprise"),  # one needs no brackets
         ({"public_url": "https://anna:s3cret@box"}, "address alone"),
     ],
 )

@@ -52,6 +52,7 @@ def detections(saved):
         (GATE + 'schedule = ["night"]', "'night' cannot be read"),
         (ZONE + "dwell_only = true", "with a dwell_s"),
         ('timezone = "Oslo"\n' + GATE, "such as Europe/Oslo"),
+        ('timezone = "GMT+1"\n' + GATE, "such as Europe/Oslo"),  # Etc/GMT+1 is 2 h from that
         ("latitude = 60\n" + GATE, "go together"),
         ("tilt_deg = 20\n" + GATE, r"the line \[ground\]"),
         (ZONE.replace("99, 99", "50, 0"), "no area"),
@@ -84,6 +85,12 @@ def test_a_services_configuration_gives_the_rules_of_the_stream_with_that_source
     assert read_rules(config, str(config.with_name("b.seq"))).rules[0].kind == "zone"
     with pytest.raises(InputError, match="several streams"):
         read_rules(config, "c.seq")
+    config = saved(stream("a.seq", GATE + 'labels = "Person"\n') + stream("b.seq", ""))
+    assert read_rules(config, None).rules[0].labels == ["Person"]
+    with pytest.raises(InputError, match="only for other streams"):
+        read_rules(config, str(config.with_name("b.seq")))
+    with pytest.raises(InputError, match="did you mean timezone"):
+        read_rules(saved('time_zone = "UTC"\n' + stream("a.seq", GATE)), None)
 
 
 def test_track_writes_every_event_and_prints_the_counts(saved, detections, tmp_path):

@@ -140,6 +140,7 @@ def crossed_over():
         ({"points": surveyed() + surveyed()[1:2]}, "Point 7 .* same place .* point 2"),
         ({"points": surveyed([(0, 10), (1, 15), (2, 20), (4, 30)])}, "one line"),
         ({"points": surveyed([(0, 10), (1, 15), (2, 20), (-5, 30)])}, "Point 2 .* points 1, 3"),
+        ({"points": [[*p[:2], 60 + p[3] / 1e5, p[2] / 1e5] for p in surveyed()]}, "not as latit"),
         ({"points": crossed_over()}, "the four disagree"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -57,6 +57,7 @@ def test_a_night_runs_across_midnight_however_it_is_typed(typed):
         ("Saturday & Sunday", "Sat 00:00-Mon 00:00"),
         ("weekends 0-0", "Sat 00:00-Mon 00:00"),
         ("sun to mon noon-1pm", "Sun 12:00-Sun 13:00"),
+        ("sat 9-5pm", "Sat 09:00-Sat 17:00"),
         ("weekdays 18:00-07:00", "Fri 18:00-Sat 07:00"),  # a period belongs to the day of its start
         (["mon-fri 18:00-07:00", "sat sun"], "Fri 18:00-Mon 00:00"),
         ("sun sunset-sunrise", "Sun 16:00-Mon 09:00"),
@@ -72,6 +73,7 @@ def test_weekdays(entries, expected):
         *("", "night", "22:00", "22:00-", "25:00-06:00", "22:60-06:00", "13pm-6am", "22:0-6"),
         *("s 22-6", "mon-22-6", "22-6-7", "sunset", "sunset+30-sunrise", "sunset+9h-sunrise"),
         *("mon 8-12, tue 9-13", "22:00-06:00 UTC", "not sat", "12345-6"),
+        *("8-11pm", "10:30-6am", "12-6am"),
     ],
 )
 def test_what_cannot_be_read_is_refused_and_never_half_read(typed):
@@ -152,6 +154,14 @@ def test_every_moment_of_an_arctic_year_is_day_or_night_as_the_sun_stands():
         assert (night.covers(when, TROMSO), day.covers(when, TROMSO)) == (is_down, not is_down)
 
 
+def test_a_longitude_on_the_wrong_side_is_refused_and_far_corners_of_a_zone_are_not():
+    for zone, longitude in ("America/New_York", -74), ("Australia/Perth", 115.9):
+        with pytest.raises(InputError, match=f"so give {longitude}"):
+            Site(zone, 30, -longitude)
+    for zone, longitude in ("Asia/Shanghai", 74), ("Pacific/Kiritimati", -157), ("UTC", 120):
+        assert Site(zone, 30, longitude).longitude == longitude
+
+
 def rule(kind="line", **fields):
     return RuleSpec(name="a", kind=kind, points=[(0.0, 0.0), (99.0, 0.0), (99.0, 99.0)], **fields)
 
@@ -176,7 +186,9 @@ def test_which_events_are_alarms():
     assert alarms(zone, *visit) == ["zone.entered", "zone.dwell"]
     assert alarms(zone, *visit, hour=12) == alarms(zone, *visit, armed=False) == []
     assert alarms(rule("zone"), *visit) == []
-    assert alarms(rule("zone", alarm=True, dwell_s=5.0, dwell_only=True), *visit) == ["zone.dwell"]
+    assert alarms(rule("zone", dwell_s=5.0, dwell_only=True), *visit) == ["zone.dwell"]
+    assert alarms(rule("zone", schedule="22-6"), "zone.entered") == ["zone.entered"]
+    assert alarms(rule("zone", schedule="22-6", alarm=False), *visit) == []
     motor = rule("temperature", above_c=80.0, schedule=["22-6"])
     assert alarms(motor, *heat, armed=False) == ["temperature.alarm"]
     assert alarms(motor, *heat, hour=12) == []

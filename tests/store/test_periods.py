@@ -43,6 +43,7 @@ def oslo(tmp_path_factory):
         ("since=2020-10-25T02:00%2B01:00&until=2020-10-26", [4, 5, 6]),
         ("since=1603585800&until=1603589400", [3]),
         ("until=2020-10-24", [1]),
+        ("since=20201025&until=20201025", [2, 3, 4, 5]),
         ("period=last_hour", [7]),
         ("period=last_7_days", [7]),
     ],

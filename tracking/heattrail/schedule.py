@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from heattrail.errors import InputError
 
-DAY, NOON = timedelta(days=1), timedelta(hours=12)
+DAY, NOON, HOUR = timedelta(days=1), timedelta(hours=12), timedelta(hours=1)
 MAX_SUN_OFFSET = timedelta(hours=6)
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _EVERY_DAY = frozenset(range(7))
@@ -50,6 +50,18 @@ class Site:
                 raise InputError(f"{name} is {value:g}. Give degrees from -{limit} to {limit}.")
         if self.timezone is not None:
             object.__setattr__(self, "timezone", _zone_name(self.timezone))
+            self._check_side()
+
+    def _check_side(self) -> None:
+        """A forgotten minus would turn night into day."""
+        clock_h = (datetime(2026, 1, 1, tzinfo=self.zone).utcoffset() or timedelta()) / HOUR
+        east = self.longitude or 0
+        off_h, mirrored_h = (abs((deg / 15 - clock_h + 12) % 24 - 12) for deg in (east, -east))
+        if off_h > 4 and mirrored_h < 2:
+            raise InputError(
+                f"longitude {east:g} is far from {self.timezone}. West is negative and east is "
+                f"positive, so give {-east:g}."
+            )
 
     @property
     def zone(self) -> ZoneInfo | None:
@@ -152,8 +164,9 @@ def _zone_name(given: str) -> str:
     names, wanted = _zone_names(), given.strip().lower().replace(" ", "_")
     if wanted in names:
         return names[wanted]
-    near = [key for key in names if key.endswith(f"/{wanted}")]
-    near = sorted(near) or difflib.get_close_matches(wanted, names, 1, 0.8) or ["europe/oslo"]
+    places = [key for key in names if "gmt" not in key]  # Etc/GMT+1 is an hour behind GMT
+    near = [key for key in places if key.endswith(f"/{wanted}")]
+    near = sorted(near) or difflib.get_close_matches(wanted, places, 1, 0.8) or ["europe/oslo"]
     raise InputError(f"There is no timezone {given!r}. Give a name such as {names[near[0]]}.")
 
 
@@ -169,7 +182,7 @@ def _parse(entry: str) -> tuple[_Period, ...]:
             raise ValueError("Give each set of days an entry of its own")
         if not (hours or named):
             raise ValueError(_EXAMPLES)
-        times = [(_time(one[1]), _time(one[2])) for one in hours]
+        times = [_ends(*one.groups()) for one in hours]
     except ValueError as error:
         raise InputError(f"The schedule {entry!r} cannot be read. {error}.") from None
     days = named[0] if named else _EVERY_DAY
@@ -195,6 +208,15 @@ def _weekday(word: str) -> int:
         if len(word) >= 2 and f"{name}s".startswith(word):
             return number
     raise ValueError(_EXAMPLES)
+
+
+def _ends(first: str, last: str) -> tuple[_Time, _Time]:
+    """People write "8-11pm" for an evening and "10-6am" for a night, but "9-5pm" for a day."""
+    start, end = _time(first), _time(last)
+    may_be_either = re.fullmatch(r"[1-9][\d:.]*", first) and start.offset < NOON + HOUR
+    if may_be_either and last.endswith(("am", "pm")) and (end.offset - start.offset) % DAY > NOON:
+        raise ValueError(f"Say whether {first} is am or pm")
+    return start, end
 
 
 def _time(text: str) -> _Time:

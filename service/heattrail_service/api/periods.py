@@ -1,6 +1,7 @@
 """The period that a request names, and its hours and days by the site's clock."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Annotated, Literal, NamedTuple
@@ -63,7 +64,8 @@ def _parse(name: str, text: str, zone: tzinfo | None, *, is_local: bool) -> int 
     if not text:
         return None
     with contextlib.suppress(ValidationError):
-        moment = _MOMENT.validate_python(text)
+        # 20260329 is a date, and not so many seconds after 1970.
+        moment = _MOMENT.validate_python(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text))
         if not 1 < moment.year < 9999:
             return 0 if moment.year == 1 else LAST_MS
         if moment.tzinfo is None and ":" not in text:

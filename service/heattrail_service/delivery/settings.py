@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, Field, SecretStr, field_validator, model_validator
 
 from heattrail_drivers.live.address import Address
+from heattrail_service.formats.rules import OneOrMore
 
 EVENT_TYPES = (
     *("line.crossed", "zone.entered", "zone.left", "zone.dwell"),
@@ -55,7 +56,7 @@ class DeliverySettings(BaseModel):
     webhook_ca_file: Path | None = None
     webhook_timeout_s: Annotated[float, Field(gt=0, le=300)] = 10.0
     notify: Annotated[
-        list[Annotated[Secret, AfterValidator(_check_apprise_url)]], Field(max_length=16)
+        list[Annotated[Secret, AfterValidator(_check_apprise_url)]], Field(max_length=16), OneOrMore
     ] = []
     public_url: Annotated[str, Field(max_length=400)] | None = None  # of the console, for links
 

@@ -34,11 +34,8 @@ def _in_lower_case(word: Any) -> Any:
     return word.strip().lower() if isinstance(word, str) else word
 
 
-def _listed(entries: Any) -> Any:
-    return [entries] if isinstance(entries, str) else entries
-
-
 AnyCase = BeforeValidator(_in_lower_case)
+OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
 _DirectionName = Annotated[str, StringConstraints(strip_whitespace=True, max_length=32)]
 _Periods = Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=MAX_PERIODS)]
 
@@ -55,7 +52,7 @@ class RuleSpec(Strict):
     dwell_only: bool | None = None  # entering a zone is no alarm, and staying is
     above_c: StrictFloat | None = None
     for_s: StrictFloat | None = None
-    labels: Annotated[list[Text], Field(max_length=MAX_LABELS)] | None = None
+    labels: Annotated[list[Text], Field(max_length=MAX_LABELS), OneOrMore] | None = None
     min_size_px: StrictFloat | None = None
     max_size_px: StrictFloat | None = None
     min_temp_c: StrictFloat | None = None
@@ -64,8 +61,8 @@ class RuleSpec(Strict):
     max_height_m: StrictFloat | None = None
     min_speed_m_s: StrictFloat | None = None
     max_speed_m_s: StrictFloat | None = None
-    alarm: bool | None = None  # a bool once validated: true for a temperature rule
-    schedule: Annotated[_Periods | None, BeforeValidator(_listed)] = None
+    alarm: bool | None = None  # a bool once validated
+    schedule: Annotated[_Periods | None, OneOrMore] = None
     quiet_s: Annotated[StrictFloat, Field(ge=0, le=86_400)] = 60.0  # between two notifications
 
     def to_rule(self) -> Rule:
@@ -113,8 +110,8 @@ class RuleSpec(Strict):
                 f"Rule {self.name!r} alarms on a stay alone, and does not say how long a stay is. "
                 "Make it a zone with a dwell_s."
             )
-        if self.alarm is None:
-            self.alarm = self.kind == "temperature"
+        if self.alarm is None:  # whoever says when a rule alarms means it to
+            self.alarm = self.kind == "temperature" or bool(self.schedule or self.dwell_only)
         return self
 
 

@@ -37,8 +37,12 @@ def read_ground(path: Path, source: str | None) -> GroundSpec:
 def _read(path: Path, source: str | None, wanted: str) -> RulesFile:
     table = read_toml(path)
     if isinstance(table.get("streams"), list):
+        from heattrail_service.config import Settings, StreamSpec  # slow to import
+
+        # A misspelt key stays, to be refused.
+        unused = {*Settings.model_fields, *StreamSpec.model_fields} - RulesFile.model_fields.keys()
         both = table | _stream_with(wanted, path, table, source)
-        table = {key: both[key] for key in RulesFile.model_fields if key in both}
+        table = {key: value for key, value in both.items() if key not in unused}
     if isinstance(table.get("rules"), dict):
         raise InputError(f"{path} has a [rules] table. Head each rule with [[rules]].")
     if isinstance(table.get("ground"), list) or table.keys() & GroundSpec.model_fields:
@@ -51,14 +55,16 @@ def _read(path: Path, source: str | None, wanted: str) -> RulesFile:
 
 
 def _stream_with(key: str, path: Path, table: dict[str, Any], source: str | None) -> Any:
-    found = [t for t in [table, *table["streams"]] if isinstance(t, dict) and t.get(key)]
+    streams = [t for t in table["streams"] if isinstance(t, dict)]
+    playing = [t for t in streams if source and _is_same(str(t.get("source")), path.parent, source)]
+    found = [t for t in playing or [table, *streams] if t.get(key)]
     if len(found) > 1:
-        found = [t for t in found if source and _is_same(str(t.get("source")), path.parent, source)]
-        if len(found) != 1:
-            raise InputError(
-                f"{path} has {key} for several streams, and SOURCE does not tell which is meant. "
-                f"Copy one stream's {key} to another file."
-            )
+        raise InputError(
+            f"{path} has {key} for several streams, and SOURCE does not tell which is meant. "
+            f"Copy one stream's {key} to another file."
+        )
+    if not (found or table.get(key)) and any(t.get(key) for t in streams):
+        raise InputError(f"{path} has {key} only for other streams than the one that plays SOURCE.")
     return found[0] if found else {}
 
 

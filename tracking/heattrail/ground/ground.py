@@ -17,6 +17,7 @@ from heattrail.ground.points import MAX_POINTS, MIN_POINTS, GroundPoints, PointE
 from heattrail.ground.view import GroundView, mast_matrix
 
 FARTHEST_M = 1e8  # beyond any map's coordinates
+LEAST_SPREAD_M = 0.1
 _MAST = {  # each field's range, and what to give
     "height_m": (0.1, 10_000, "the camera's height above the ground"),
     "tilt_deg": (-45, 90, "how far it looks down from level"),
@@ -102,6 +103,11 @@ class Ground:
                     f"lies outside the picture of {width}x{height} px, or on no map. Give x_px, "
                     "y_px, x_m and y_m, in that order",
                 )
+        if 0 < np.ptp(points, axis=0)[2:].max() < LEAST_SPREAD_M:
+            raise InputError(
+                f"The ground's points lie within {LEAST_SPREAD_M:g} m of one another. Give their "
+                "places in metres, not as latitude and longitude."
+            )
         object.__setattr__(self, "points", points)
         fit_matrix(points, self.size)
 

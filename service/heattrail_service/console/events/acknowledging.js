@@ -5,7 +5,8 @@ import { every } from "../pace.js";
 import { state } from "../state.js";
 
 export const GLANCE_MS = 600;
-export const MOST_LISTED = 100; // by GET /alarms
+const MOST_LISTED = 100; // by GET /alarms
+const FLOOD = 20; // too many to acknowledge by the screenful, of which a phone's is two or three
 
 export const isWaiting = ({ alarm, event_id: id }) =>
   Boolean(alarm) && !state.acknowledged.some(([first, last]) => first <= id && id <= last);
@@ -30,7 +31,7 @@ export function acknowledgeBar(parent, signal) {
     sinceMs = new Map(ids.map((id) => [id, sinceMs.get(id) ?? nowMs]));
     const seen = ids.filter((id) => nowMs - sinceMs.get(id) >= GLANCE_MS);
     element.hidden = state.alarms.length === 0;
-    all.hidden = state.alarms.length < MOST_LISTED;
+    all.hidden = state.alarms.length < FLOOD;
     onScreen.disabled = seen.length === 0;
     setText(onScreen, `Acknowledge ${seen.length} on screen`);
     setText(

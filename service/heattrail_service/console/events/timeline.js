@@ -46,13 +46,18 @@ export function recentEvents(stream, signal) {
   );
 }
 
+function family({ type, track }) {
+  if (type === "rule.ongoing") return track ? "zone" : "temperature";
+  return type.split(".")[0];
+}
+
 function row(event) {
   const image = event.snapshot ? thumbnail(event.snapshot) : null;
   const [words, time, mark] = [h("b"), h("time", { dateTime: event.timestamp }), h("span.badge")];
   const link = h(
     "a.event",
     { href: hashWithEvent(event.event_id) },
-    h("span.thumb", {}, icon(event.type.split(".")[0]), image),
+    h("span.thumb", {}, icon(family(event)), image),
     h(
       "span.words",
       {},

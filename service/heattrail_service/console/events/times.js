@@ -42,9 +42,15 @@ export const periodQuery = ({ period, since, until }) =>
 export function periodFields(anyLabel) {
   const choice = select(anyLabel ? [["", anyLabel], ...PERIODS] : PERIODS);
   const [since, until] = [moment("From"), moment("Until")];
-  const showEnds = () => (since.element.hidden = until.element.hidden = choice.value !== "range");
+  // Two times alone, such as 22:00 and 06:00, are both today's, and would show a quiet night.
+  const problem = h("p.problem", { role: "alert" }, "This period ends before it begins.");
+  function showEnds() {
+    since.element.hidden = until.element.hidden = choice.value !== "range";
+    const [first, last] = [since.read(), until.read()];
+    problem.hidden = since.element.hidden || !last || first.slice(0, last.length) <= last;
+  }
   return {
-    elements: [field("Period", choice), since.element, until.element],
+    elements: [field("Period", choice), since.element, until.element, problem],
     read: () =>
       choice.value === "range"
         ? { period: "range", since: since.read(), until: until.read() }
