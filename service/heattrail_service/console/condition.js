@@ -1,6 +1,6 @@
 // How a stream is doing, in words and colours that can be read across a room.
 import { h, setText } from "./dom.js";
-import { clockTime } from "./format.js";
+import { siteTime } from "./events/times.js";
 import { state } from "./state.js";
 import { plain } from "./wording.js";
 
@@ -27,7 +27,7 @@ function conditionOf(stream) {
 }
 
 export const armingText = ({ armed, armed_until: until }) =>
-  `${armed ? "Armed" : "Disarmed"}${until ? ` until ${clockTime(until)}` : ""}`;
+  `${armed ? "Armed" : "Disarmed"}${until ? ` until ${siteTime(until)}` : ""}`;
 
 /**
  * A `badge` for a caption, and two marks to lay over the picture: the `veil` when it cannot be

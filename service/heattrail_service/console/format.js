@@ -2,14 +2,6 @@ export const celsius = (value, isSaturated) => `${isSaturated ? "≥ " : ""}${va
 
 export const trackName = ({ id, label }) => (label ? `${label} #${id}` : `Track #${id}`);
 
-/** Local time, with the date unless it is today's. */
-export function clockTime(moment) {
-  const date = new Date(moment);
-  const time = date.toLocaleTimeString();
-  if (date.toDateString() === new Date().toDateString()) return time;
-  return `${date.toLocaleDateString()} ${time}`;
-}
-
 /** A time within a recording, such as 1:02.50 or 1:00:00.00. */
 export function playTime(seconds) {
   const date = new Date(Math.round(seconds * 100) * 10).toISOString();

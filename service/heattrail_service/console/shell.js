@@ -1,7 +1,7 @@
 // The header, and the banners that say when the service is gone or unwell.
 import { act } from "./actions.js";
 import { byId, setText } from "./dom.js";
-import { clockTime } from "./format.js";
+import { siteTime } from "./events/times.js";
 import { openNotifications } from "./notifications.js";
 import { every } from "./pace.js";
 import { openAddStream } from "./source/add.js";
@@ -27,7 +27,7 @@ function update() {
   byId("sign-out").hidden = !session.protected;
   setText(byId("node"), session.read_only ? `${session.node} · view only` : session.node);
   const offline =
-    link === "offline" && `Service offline since ${clockTime(offlineSince)}. Reconnecting…`;
+    link === "offline" && `Service offline since ${siteTime(offlineSince)}. Reconnecting…`;
   showBanner("offline", offline);
   const isDegraded = link === "online" && problems.length > 0;
   showBanner("degraded", isDegraded && `Degraded: ${plain(problems.join("\n"))}`);
