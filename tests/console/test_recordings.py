@@ -125,3 +125,8 @@ def test_tracks_are_kept_corrected_and_exported(page, service):
     press(page, "Delete")
     expect(kept).to_have_count(0)
     expect(page.locator("#tracks li")).to_have_count(0)
+
+    service.call("PATCH", "/streams/walk", {"position": 238, "paused": False})
+    expect(page.get_by_role("button", name="Replay")).to_be_visible()
+    go_to(5)
+    assert service.stream("walk")["state"] == "paused"

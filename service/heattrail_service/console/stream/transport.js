@@ -32,7 +32,8 @@ export function transport(id, still) {
   seek.onblur = () => (isScrubbing = false);
   seek.onchange = () => {
     isScrubbing = false;
-    change({ position: seek.valueAsNumber });
+    // One that has ended looks paused, so it must not start to play.
+    change({ position: seek.valueAsNumber, paused: shownStream.state === "ended" || undefined });
   };
   const place = h("span.place.quiet");
   const speed = select(
