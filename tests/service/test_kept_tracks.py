@@ -106,6 +106,16 @@ def test_a_late_box_misses_no_frame_although_playing_has_dropped_some(service):
     assert she.export() == output("track", she.file, "--roi", f"{upper(7)}@7", "--fps", 10_000)
 
 
+def test_temperatures_do_not_depend_on_what_was_played_before(service):
+    she = Researcher(service, "again", scale=0.01, fps=9)
+    she.play()
+    she.shown(0)
+    she.seed(upper(0))
+    she.step_to(12)
+    she.play(position=3)  # which takes the track up after frame 12
+    assert she.export() == output("track", she.file, "--roi", upper(0), "--scale", 0.01, "--fps", 9)
+
+
 def test_a_track_outlasts_seeks_a_loop_and_a_kill_and_goes_on_as_if_unbroken(tmp_path):
     with Service(tmp_path) as service:
         she = Researcher(service, "walk", scale=0.01)
@@ -189,7 +199,7 @@ def test_a_detectors_tracks_are_kept_once_and_only_the_corrected_outlast_it(serv
     whole = she.export()
     she.play(position=0)
     assert she.export() == whole
-    for position in (30, 45):  # playing has mostly dropped the second
+    for position in (30, 45):
         assert she.shown(position) == [(first, "fox"), (second, None)]
     she.change(sensitivity=0.6, position=0)
     assert list(she.spans()) == [first]

@@ -9,6 +9,7 @@ import contextlib
 import shutil
 import sqlite3
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import TypeVar, assert_never
 
 from heattrail import Engine, Frame, InputError, Step, Track
 from heattrail.ground import ground_from_fields
+from heattrail.target_temperature import Thermometer
 from heattrail_drivers import SourceInfo
 from heattrail_service import protocol
 from heattrail_service.formats.messages import Json, rfc3339, track_json
@@ -120,11 +122,13 @@ class TrackKeeper:
                 file.add(frame)
 
     def missed(self, capture: Capture) -> Iterator[Capture]:
-        """The frames that were dropped before this one, and that a drawn track needs."""
+        """The frames that were dropped before this one, and that the tracks need."""
         if (before := self._capture) and not capture.jumped:
-            ends = [before.position] if self._drawn else self._unfinished.values()
+            keeps_all = self._playback.keeps_every_frame
+            ends = [before.position] if keeps_all else self._unfinished.values()
             if ends := [end for end in ends if before.position <= end < capture.position]:
-                yield from self._playback.leading_to(capture, max(min(ends), before.position + 1))
+                first = max(min(ends), before.position + 1)
+                yield from self._beating(self._playback.leading_to(capture, first))
 
     def prepare(self, capture: Capture) -> None:
         """Before the engine's step. Takes up the tracks that end on the frame before."""
@@ -142,13 +146,14 @@ class TrackKeeper:
         if (capture := self._capture) is None:
             return step
         self._drawn &= {track.id for track in step.tracks}
-        self._playback.keeps_every_frame = bool(self._drawn)
         drawn = [self._as_edited(track) for track in step.tracks if track.id in self._drawn]
         detected = [self._as_edited(track) for track in step.tracks if track.id not in self._drawn]
         kept: list[Track] = []
         is_replay = self._searched_at is not None
-        # A loop stands in for a camera, so its tracks must be those that its events name.
-        shows_detected = self._is_detecting and (self._playback.loops or not is_replay)
+        # A loop stands in for a camera: it waits for no detector, and shows what its events name.
+        loops = self._playback.loops
+        self._playback.keeps_every_frame = bool(self._drawn) or (self._is_detecting and not loops)
+        shows_detected = self._is_detecting and (loops or not is_replay)
         if not may_wait or capture.position <= self._reach:
             with self._writing():
                 for track, is_by_hand in self._file.tracks_at(capture.position, self._searched_at):
@@ -177,6 +182,7 @@ class TrackKeeper:
     def _look_up(self, capture: Capture, before: Capture | None) -> None:
         with self._writing():
             if capture.jumped:
+                self._engine.thermometer = Thermometer()  # its scene is of another time
                 self._unfinished, self._reach = self._file.unfinished(), self._file.last_position()
             for track_id, last in self._unfinished.items():
                 if before and before.position == last == capture.position - 1:
@@ -274,31 +280,36 @@ class TrackKeeper:
         self, seed: Seed, capture: Capture, track_id: int | None, *, keeps_rows: bool
     ) -> Track:
         """Through every frame from the seed's to this one, read again from the file."""
-        passed: list[Track] = []
-        moments: list[KeptFrame] = []
+        passed: list[tuple[KeptFrame, Track]] = []
+        ahead: deque[Capture] = deque()
 
         def frames() -> Iterator[Frame]:
             for one in self._beating(self._playback.leading_to(capture, seed.position)):
-                moments.append(_moment(one))
+                if not ahead:  # the scene was learned since, with the target as a part of it
+                    self._engine.thermometer = Thermometer()
+                    self._engine.thermometer.learn(one.frame, (), ())
+                ahead.append(one)
                 yield one.frame
             yield capture.frame
+
+        def on_passed(track: Track) -> None:
+            one = ahead.popleft()
+            self._engine.thermometer.learn(one.frame, [track], ())
+            passed.append((_moment(one), track))
 
         if track_id in self._renamed:
             del self._renamed[track_id]
             self._engine.end(track_id, "it was split")  # what was split off still had this ID
         track = self._engine.seed(
-            frames(),
-            seed.box,
-            track_id=track_id,
-            on_passed=passed.append,
-            **seed.options,
+            frames(), seed.box, track_id=track_id, on_passed=on_passed, **seed.options
         )
+        self._engine.thermometer.learn(capture.frame, self._engine.tracks, ())
         self._drawn.add(track.id)
         self._labels.pop(track.id, None)
         with self._writing():
             self._file.set_seed(track.id, seed)
             if keeps_rows and self._has_room():
-                for moment, earlier in zip(moments, passed, strict=True):
+                for moment, earlier in passed:
                     self._keep(moment, [earlier])
         return track
 
