@@ -99,6 +99,13 @@ def test_a_rule_that_can_never_fire_is_refused_with_the_cause(rule, inputs, caus
         inputs.check([rule])
 
 
+def test_one_label_that_never_comes_is_a_problem_though_the_others_count():
+    rule = Zone("z", CORNERS, limits=Limits(("Human", "vehicle")))
+    inputs = RuleInputs(labels=("person", "Vehicle"))
+    assert inputs.misfit(rule) is None
+    assert "can see no human: the detections have person, Vehicle" in inputs.problem(rule)
+
+
 def test_only_the_rule_that_stops_fitting_is_out_of_action_and_it_comes_back():
     engine = Engine(rules=[GATE, TemperatureAlarm("motor", ((0, 0), (50, 0), (0, 50)), 80)], fps=1)
 

@@ -29,10 +29,10 @@ class RuleInputs:
                 raise InputError(misfit)
 
     def problem(self, rule: Rule) -> str | None:
-        """Why the rule cannot fire as things stand."""
+        """Why the rule cannot fire as things stand, or not for all that it names."""
         is_idle = isinstance(rule, TrackRule) and not self.has_tracks
         idle = f"Rule {rule.name!r} has no tracks to watch. Switch a detector on, or seed a track."
-        return self.misfit(rule) or (idle if is_idle else None)
+        return self.misfit(rule) or (idle if is_idle else self._unmet_labels(rule))
 
     def misfit(self, rule: Rule) -> str | None:
         cause = (
@@ -87,6 +87,17 @@ class RuleInputs:
             f"{counts}, and these detections have none. Use a detector that names what it finds, "
             "such as thermal, or leave labels out"
         )
+
+    def _unmet_labels(self, rule: Rule) -> str | None:
+        """No misfit, since the rule must go on for its other labels."""
+        if not (self.labels and isinstance(rule, TrackRule)):
+            return None
+        if unmet := set(rule.limits.labels) - {label.casefold() for label in self.labels}:
+            return (
+                f"Rule {rule.name!r} can see no {' or '.join(sorted(unmet))}: the detections have "
+                f"{', '.join(self.labels)}. Choose its labels from those."
+            )
+        return None
 
     def _ungrounded(self, rule: Rule) -> str | None:
         if self.has_ground is False and isinstance(rule, TrackRule) and rule.limits.need_ground:
