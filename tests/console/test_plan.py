@@ -34,9 +34,11 @@ def test_points_put_streams_on_one_plan_over_a_drawing(page, service, tmp_path):
     expect(page.locator(".handle[aria-invalid]")).to_have_attribute("data-number", "3")
     expect(page.locator(".grid-minor")).to_have_count(0)
     page.get_by_label("y of point 3").fill("22")
-    page.get_by_label("y of point 5").fill("15.3")  # a slip that a wide lens could explain
+    page.get_by_label("y of point 5").fill("14.8")  # two slips that a wide lens could explain
+    page.get_by_label("x of point 3").fill("8")
     expect(page.get_by_text("The points disagree by up to")).to_be_visible()
     page.get_by_label("y of point 5").fill("14")
+    page.get_by_label("x of point 3").fill("7")
     expect(page.get_by_text("The points disagree by up to")).to_have_count(0)
     expect(page.locator(".editor [role=status]")).to_contain_text(
         re.compile(r"(5\.9|6\.[01]) m up")
