@@ -1,6 +1,7 @@
 """A stream's source and options can be corrected, and no form undoes another's change."""
 
 import shutil
+from unittest.mock import ANY
 
 import pytest
 
@@ -36,7 +37,7 @@ def test_a_configured_file_gets_options_and_another_source_but_none_outside_the_
         assert "media folder" in refusal(service, {"source": str(other), "rules": []})
         assert "media folder" in refusal(service, {"calibration": "../../other.tiff"})
         assert "would be at" in refusal(service, {"scale": 1, "paused": False})
-        assert service.stream("yard") == before
+        assert service.stream("yard") == before | {"tracked_fps": ANY}  # it is measured every 5 s
 
         after = service.call("PATCH", "/streams/yard", {"fps": 9, "scale": 0.01})
         assert [after[fact] for fact in facts[:3]] == [9, False, True]
