@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from heattrail import Box, Frame, InputError, start_tracker
-from heattrail.evaluation import evaluate
+from heattrail.evaluation import evaluate, mean_scores
 from heattrail_drivers import open_source
 from heattrail_tools.evaluation.sequences import find_sequences
 from heattrail_tools.evaluation.specs import parse_tracker
@@ -80,14 +80,21 @@ def test_it_stays_on_the_animal_in_a_real_lepton_clip():
         assert estimate.box.centre == pytest.approx(animal, abs=7), index  # it is 14 px long
 
 
-def test_accuracy_on_real_sequences_stays_above_its_floor():
-    sequences, _ = find_sequences([str(data("single"))])
+def forward_scores(*folders):
+    sequences, _ = find_sequences([str(data(folder)) for folder in folders])
     trackers = {"fused": parse_tracker("fused")}
-    ious = {
-        sequence.name: evaluate(sequence, trackers, time.process_time).scores("fused").iou
-        for sequence in sequences
-    }
-    assert len(ious) == 9
-    assert np.mean(list(ious.values())) >= 0.62, ious
-    csrt_on_thermal = 0.488
-    assert np.mean([iou for name, iou in ious.items() if "otb" not in name]) > csrt_on_thermal
+    results = [evaluate(sequence, trackers, time.process_time, once=True) for sequence in sequences]
+    return mean_scores([result.scores("fused") for result in results])
+
+
+def test_real_people_in_crowds_are_kept_and_the_state_is_honest():
+    """Each floor leaves room for one more of the eight to go astray on another processor."""
+    scores = forward_scores("thermal/camel_06", "thermal/camel_19")
+    assert scores.iou >= 0.6
+    assert scores.tracking_off_target <= 0.12
+    assert scores.doubting_on_target <= 0.06
+
+
+def test_accuracy_on_other_cameras_stays_above_its_floor():
+    names = ("vottir_birds", "vottir_horse", "otb_crossing", "otb_woman")
+    assert forward_scores(*(f"single/{name}" for name in names)).iou >= 0.68

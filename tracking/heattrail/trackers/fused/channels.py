@@ -15,7 +15,7 @@ ORIENTATIONS = 8  # signed: in heat, warm-on-cold is not cold-on-warm
 LEAST_COSINE = 0.45
 # Gradients are divided by the energy around them, plus this much of the seed's contrast. A floor
 # this high keeps a faint background faint.
-ENERGY_FLOOR = 0.1
+ENERGY_FLOOR = 0.15
 STRONGEST = 0.6  # one edge must not outweigh the rest of the outline
 
 
@@ -41,8 +41,11 @@ def cell_channels(levels: Array, planes: Sequence[Array], cells: int) -> Array:
     """(ORIENTATIONS + len(planes), cells, cells): the gradients of `levels`, then `planes`."""
     samples = len(levels)
     gradient = np.empty((3, samples, samples), np.float32)
-    cv2.Sobel(levels, -1, 1, 0, gradient[0], 1, borderType=cv2.BORDER_REPLICATE)
-    cv2.Sobel(levels, -1, 0, 1, gradient[1], 1, borderType=cv2.BORDER_REPLICATE)
+    # Central differences along the flat array, which beat a filter at this size, and then the rims.
+    flat, (along_x, along_y) = levels.ravel(), gradient[:2].reshape(2, -1)
+    np.subtract(flat[2:], flat[:-2], out=along_x[1:-1])
+    np.subtract(flat[2 * samples :], flat[: -2 * samples], out=along_y[samples:-samples])
+    gradient[0, :, :: samples - 1] = gradient[1, :: samples - 1] = 0
     # Not cv2.magnitude, whose rounding depends on where the arrays lie in memory.
     np.sqrt(gradient[0] ** 2 + gradient[1] ** 2, out=gradient[2])
     fine = np.empty((ORIENTATIONS + len(planes), samples, samples), np.float32)
@@ -53,7 +56,7 @@ def cell_channels(levels: Array, planes: Sequence[Array], cells: int) -> Array:
         fine[place] = plane
 
     down, across = _pooling(cells, samples)
-    channels: Array = down @ fine @ across
+    channels: Array = down @ (fine.reshape(-1, samples) @ across).reshape(-1, samples, cells)
     edges = channels[:ORIENTATIONS]
     energy = cv2.blur(np.einsum("cij,cij->ij", edges, edges), (3, 3))
     edges *= 1 / np.sqrt(energy + ENERGY_FLOOR**2)

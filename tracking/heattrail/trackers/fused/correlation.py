@@ -13,14 +13,14 @@ import numpy as np
 from heattrail.arrays import Array
 from heattrail.trackers.fused.fourier import Fourier, whole_plane
 
-PEAK_SIGMA_SIDES = 0.085  # of the response that the filter is trained to give
+PEAK_SIGMA_SIDES = 0.078  # of the response that the filter is trained to give
 # How closely each ADMM step stays with the last filter, in units of the features' mean power.
 STIFFNESS = 0.8
 SHRINKAGE = 0.06  # regularises, so that the filter does not fit noise
 SEED_SHARE = 0.15  # of every lesson, so that the filter cannot drift far from what the user drew
 FIRST_STEPS, LATER_STEPS = 8, 2  # later ones start from the last filter
-# How far from its expected place a target is likely to be.
-PRIOR_SIGMA_SIDES = 1.2
+# How far from its expected place a target is likely to be. Of two like peaks, the nearer wins.
+PRIOR_SIGMA_SIDES, NEAR_SIGMA_BOXES, NEAR_BONUS = 1.2, 0.2, 0.25
 # The box's mean likelihood is added to the response (Staple): it outlasts a change of shape.
 LIKELIHOOD_WEIGHT = 0.25
 
@@ -40,22 +40,31 @@ class CorrelationFilter:
         self._box = Fourier(cells, rows, columns)
         box = np.outer(down, across).astype(np.float32)
         self._mask = box[rows, columns] / (1 + SHRINKAGE)
-        self._box_mean = self._window.forward(box / box.sum()).conj()
+        # Row k weighs the cells of a box that is shifted by k, so two products average every box.
+        self._mean_down, self._mean_across = (
+            np.array([np.roll(span, shift) / span.sum() for shift in range(cells)], np.float32)
+            for span in (down, across)
+        )
 
         self._shifts = np.fft.fftfreq(cells, 1 / cells)  # of each place in a response
         self._turns = (2j * np.pi * self._shifts / cells).astype(np.complex64)
         distance_sq = np.add.outer(self._shifts**2, self._shifts**2) / (width * height)
         peak = np.exp(-0.5 * distance_sq / PEAK_SIGMA_SIDES**2).astype(np.float32)
         self._wanted = self._window.forward(peak).real
-        self._prior = np.exp(-0.5 * distance_sq / PRIOR_SIGMA_SIDES**2).astype(np.float32)
+        prior = np.exp(-0.5 * distance_sq / PRIOR_SIGMA_SIDES**2)
+        boxes_sq = np.add.outer((self._shifts / height) ** 2, (self._shifts / width) ** 2)
+        prior += NEAR_BONUS * np.exp(-0.5 * boxes_sq / NEAR_SIGMA_BOXES**2)
+        self._prior = prior.astype(np.float32)
         self._mean: Array | None = None
+
+    def response(self, spectra: Array) -> Array:
+        """At [dy, dx], which wrap round, how well a target that far off the middle fits."""
+        return self._window.inverse((self._conjugate * spectra).sum(axis=0))
 
     def locate(self, spectra: Array, likelihood: Array) -> tuple[float, float, float]:
         """The target's offset from the window's middle in cells, and the filter's peak there."""
-        shape = self._window.inverse((self._conjugate * spectra).sum(axis=0))
-        both = shape + LIKELIHOOD_WEIGHT * self._window.inverse(
-            self._window.forward(likelihood) * self._box_mean
-        )
+        shape = self.response(spectra)
+        both = shape + LIKELIHOOD_WEIGHT * (self._mean_down @ likelihood @ self._mean_across.T)
         row, column = divmod(int((both * self._prior).argmax()), len(both))
         dx = self._shifts[column] + _vertex(both[row], column)
         dy = self._shifts[row] + _vertex(both[:, column], row)

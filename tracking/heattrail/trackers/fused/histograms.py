@@ -17,7 +17,8 @@ CORE_WEIGHT = 2.0
 SURROUND_SIDES = 1.0
 SURROUND_SPEEDUP = 2.0  # the surround changes faster than the target
 
-_SMOOTH = np.array([0.25, 0.5, 0.25], np.float32)
+# From the counts in the core, in the box, and in the box with its surround.
+_INSIDE_AND_AROUND = np.array([[CORE_WEIGHT, 1, 0], [0, -1, 1]], np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,22 +32,20 @@ class Histograms:
 
 def measure(sampler: Sampler, bins: Array, box: Box, picture: Box) -> Histograms:
     """`box` and the `picture`'s outline are in the coordinates of `bins`."""
-
-    def count(area: Box) -> Array:
-        part = bins[area.intersection(picture).region(len(bins), len(bins))]
-        if part.size == 0:
-            return np.zeros(sampler.bin_count, np.float32)
-        return cv2.calcHist([part], [0], None, [sampler.bin_count], [0, sampler.bin_count]).ravel()
-
-    def shares(counts: Array) -> Array:
-        if sampler.has_ordered_bins:  # so that a level on the edge of two bins does not flicker
-            counts = np.convolve(counts, _SMOOTH, "same")
-        return np.asarray(counts * (1 / max(float(counts.sum()), 1e-6)))
-
+    rows, columns = picture.region(len(bins), len(bins))
+    seen, bin_count = bins[rows, columns], sampler.bin_count
+    left, top, right, bottom = box.moved(-columns.start - 0.5, -rows.start - 0.5).xyxy
     inset, margin = (1 - CORE_SHARE) / 2, SURROUND_SIDES * math.sqrt(box.area)
-    whole = count(box)
-    inside = shares(whole + CORE_WEIGHT * count(box.grown(-inset * box.w, -inset * box.h)))
-    around = shares(count(box.grown(margin, margin)) - whole)
+    counts = np.zeros((3, bin_count), np.float32)
+    for row, (x, y) in enumerate(((-inset * box.w, -inset * box.h), (0, 0), (margin, margin))):
+        x0, y0, x1, y1 = (max(math.ceil(n), 0) for n in (left - x, top - y, right + x, bottom + y))
+        if (part := seen[y0:y1, x0:x1]).size:
+            counts[row] = cv2.calcHist([part], [0], None, [bin_count], [0, bin_count]).ravel()
+    both = _INSIDE_AND_AROUND @ counts
+    if sampler.has_ordered_bins:  # so that a level on the edge of two bins does not flicker
+        both = cv2.GaussianBlur(both, (3, 1), 0, borderType=cv2.BORDER_CONSTANT)
+    both /= both.sum(axis=1, keepdims=True) + 1e-6
+    inside, around = both
     excess = np.maximum(inside - around, 0)
     return Histograms(inside, around, excess * (1 / max(float(excess.sum()), 1e-6)))
 

@@ -90,20 +90,13 @@ class Sampler:
 
     def cut(self, frame: Frame, area: Box, samples: int) -> Patch:
         """`area` as `samples` × `samples`. Beyond the picture, its edge is repeated."""
-        fine = samples * (2 if area.area > ALIASING_AREA * samples**2 else 1)
-        step_x, step_y = area.w / fine, area.h / fine
-        to_frame = np.array(
-            [[step_x, 0, area.x + (step_x - 1) / 2], [0, step_y, area.y + (step_y - 1) / 2]]
-        )
-        pixels = cv2.warpAffine(
-            frame.pixels, to_frame, (fine, fine), None, _WARP, cv2.BORDER_REPLICATE
-        )
-        if fine > samples:
-            pixels = cv2.resize(pixels, (samples, samples), interpolation=cv2.INTER_AREA)
-        return self.convert(frame, pixels)
+        return self.convert(frame, _resampled(frame, area, samples, samples))
 
-    def convert(self, frame: Frame, pixels: Array) -> Patch:
-        """`pixels` are some of `frame`'s."""
+    def levels(self, frame: Frame, area: Box, columns: int, rows: int) -> Array:
+        """Like a cut's levels, but never folded."""
+        return self._scaled(frame, _resampled(frame, area, columns, rows))
+
+    def _scaled(self, frame: Frame, pixels: Array) -> Array:
         levels = self._levels(frame, pixels)
         levels -= self._middle + self.level_offset
         levels *= 1 / self._contrast
@@ -111,6 +104,11 @@ class Sampler:
             # A pixel without a reading passes for background.
             cv2.patchNaNs(levels, (self._ground - self._middle) / self._contrast)
             levels.clip(-LEVEL_LIMIT, LEVEL_LIMIT, out=levels)
+        return levels
+
+    def convert(self, frame: Frame, pixels: Array) -> Patch:
+        """`pixels` are some of `frame`'s."""
+        levels = self._scaled(frame, pixels)
         if not self._is_color:
             # OpenCV's conversion saturates at 0, so only the top needs a limit.
             bins = cv2.addWeighted(
@@ -143,3 +141,14 @@ class Sampler:
     def _percentiles(self, frame: Frame, box: Box, *shares: float) -> list[float]:
         levels = self._levels(frame, frame.pixels[box.region(frame.width, frame.height)])
         return [float(value) for value in np.percentile(levels[np.isfinite(levels)], shares)]
+
+
+def _resampled(frame: Frame, area: Box, columns: int, rows: int) -> Array:
+    fine = 2 if area.area > ALIASING_AREA * columns * rows else 1
+    size = (fine * columns, fine * rows)
+    step_x, step_y = area.w / size[0], area.h / size[1]
+    to_frame = np.array(
+        [[step_x, 0, area.x + (step_x - 1) / 2], [0, step_y, area.y + (step_y - 1) / 2]]
+    )
+    pixels = cv2.warpAffine(frame.pixels, to_frame, size, None, _WARP, cv2.BORDER_REPLICATE)
+    return cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA) if fine > 1 else pixels

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
 from heattrail.arrays import Array
@@ -33,23 +34,24 @@ SILHOUETTE_LIKELIHOOD = 0.3
 _OFFSETS = np.arange(CELLS, dtype=np.float32) + 0.5 - CELLS / 2
 _TAPER = np.sqrt(np.outer(*[np.hanning(CELLS + 2)[1:-1]] * 2), dtype=np.float32)
 _SLOPE = np.gradient(np.eye(CELLS, dtype=np.float32), axis=0)
+_DAMPING = 1e-3 * np.eye(6)
 
 
 class SizeEstimator:
     def __init__(
         self, sampler: Sampler, histograms: HistogramModel, frame: Frame, box: Box
     ) -> None:
-        self._sampler, self._histograms = sampler, histograms
-        self._template = self._channels(frame, box)
+        self._sampler = sampler
+        self._template = self._channels(histograms, frame, box)
         self._variance = np.zeros((CELLS, CELLS), np.float32)
         self._seed_aspect, self._seed_spread = box.w / box.h, _spread(self._template)
 
-    def resized(self, frame: Frame, match: Match, trust: float) -> Box:
+    def resized(self, histograms: HistogramModel, frame: Frame, match: Match, trust: float) -> Box:
         """The match's box at its new size. `trust`, up to 1, scales the change and the lesson."""
         box = match.box
-        seen = self._channels(frame, box)
+        seen = self._channels(histograms, frame, box)
         scale, aspect = self._align(seen, trust)
-        clarity = trust * max(1 - self._histograms.spill(match.histograms) / MOST_SPILL, 0)
+        clarity = trust * max(1 - histograms.spill(match.histograms) / MOST_SPILL, 0)
         wider, taller = SILHOUETTE_GAIN * clarity * np.log(_spread(seen) / self._seed_spread)
         aspect -= (1 - clarity) * ASPECT_RETURN * math.log(box.w / box.h / self._seed_aspect) / 2
         width, height = math.exp(scale + aspect + wider), math.exp(scale - aspect + taller)
@@ -61,32 +63,34 @@ class SizeEstimator:
         residual = seen - template
         error = np.einsum("cij,cij->ij", residual, residual)
         # Cells that usually differ are background or limbs; those that differ now may be hidden.
-        weights = _TAPER / (self._variance + float(self._variance.mean()) + ERROR_FLOOR)
-        weights /= 1 + error / (OUTLIER_ERRORS * (float(error.mean()) + ERROR_FLOOR))
+        weights = _TAPER / (self._variance + cv2.mean(self._variance)[0] + ERROR_FLOOR)
+        weights /= 1 + error / (OUTLIER_ERRORS * (cv2.mean(error)[0] + ERROR_FLOOR))
 
         # The slopes are the template's alone: the frame's would mistake its sharpness for size.
-        along_x, along_y = template @ _SLOPE.T, _SLOPE @ template
+        along_x = (template.reshape(-1, CELLS) @ _SLOPE.T).reshape(template.shape)
+        along_y = _SLOPE @ template
         wider, taller = along_x * _OFFSETS, along_y * _OFFSETS[:, None]
         # Shift, gain and offset are solved for too, so that none of them passes for size.
-        jacobian = np.stack(
-            [wider + taller, wider - taller, along_x, along_y, template, np.ones_like(template)]
-        )
+        jacobian = np.empty((6, *template.shape), np.float32)
+        np.add(wider, taller, out=jacobian[0])
+        np.subtract(wider, taller, out=jacobian[1])
+        jacobian[2], jacobian[3], jacobian[4], jacobian[5] = along_x, along_y, template, 1
         weighted = (jacobian * weights).reshape(6, -1)
-        normal = weighted @ jacobian.reshape(6, -1).T + 1e-3 * np.eye(6)
+        normal = weighted @ jacobian.reshape(6, -1).T + _DAMPING
         step = np.linalg.solve(normal, -(weighted @ residual.ravel()))[:2] * trust
         scale, aspect = (step * (SCALE_GAIN, ASPECT_GAIN)).clip(-LARGEST_CHANGE, LARGEST_CHANGE)
 
         # The features as they would be in the new box, to first order.
         residual += float(scale) * jacobian[0] + float(aspect) * jacobian[1]
-        self._template += trust * LEARNING_RATE * residual
-        self._variance += LEARNING_RATE * (error - self._variance)
+        self._template = template + trust * LEARNING_RATE * residual
+        self._variance = self._variance + LEARNING_RATE * (error - self._variance)
         return float(scale), float(aspect)
 
-    def _channels(self, frame: Frame, box: Box) -> Array:
+    def _channels(self, histograms: HistogramModel, frame: Frame, box: Box) -> Array:
         area = Box.around(*box.centre, box.w * CONTEXT, box.h * CONTEXT)
         patch = self._sampler.cut(frame, area, SAMPLES)
-        levels = (patch.levels - float(patch.levels.mean())).clip(-1, 1) * LEVEL_WEIGHT
-        likelihood = self._histograms.likelihood.take(patch.bins) * LIKELIHOOD_WEIGHT
+        levels = (patch.levels - cv2.mean(patch.levels)[0]).clip(-1, 1) * LEVEL_WEIGHT
+        likelihood = histograms.likelihood.take(patch.bins) * LIKELIHOOD_WEIGHT
         return cell_channels(patch.levels, [levels, likelihood], CELLS)
 
 

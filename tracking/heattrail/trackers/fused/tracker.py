@@ -1,65 +1,71 @@
-"""One frame's work: look where the target should be, search if it is not there, then learn."""
+"""One frame's work: follow the box, check that it still holds the target, and else search.
+
+A box that an obstacle or a passer-by has taken over soon fits the model again, since the model
+learns. So when the match turns poor, the box is followed on, but a snapshot of the model from
+before judges it, and looks for a better one: where the target was heading, and elsewhere.
+"""
 
 from __future__ import annotations
 
-import itertools
-import math
+from collections import deque
 from dataclasses import replace
 
 from heattrail.errors import InputError
 from heattrail.features import choose_feature
 from heattrail.frame import Frame
 from heattrail.geometry import Box
-from heattrail.scene_change import SceneChange, SceneWatcher
+from heattrail.scene_change import SceneWatcher
 from heattrail.shutter import Shutter
-from heattrail.trackers.base import COAST_S, MIN_SIDE_PX, Sightings
+from heattrail.trackers.base import COAST_S, Sightings
 from heattrail.trackers.fused import confidence as needed
-from heattrail.trackers.fused.appearance import Appearance, Match
-from heattrail.trackers.fused.confidence import Confidence
+from heattrail.trackers.fused.appearance import Match
+from heattrail.trackers.fused.background import Background
 from heattrail.trackers.fused.course import Course
+from heattrail.trackers.fused.finder import Finder
+from heattrail.trackers.fused.model import TAKE_TURNS_BELOW_S, Model
 from heattrail.trackers.fused.sampling import Sampler
-from heattrail.trackers.fused.search import FrameSearch
-from heattrail.trackers.fused.size import SizeEstimator
+from heattrail.trackers.fused.trust import Trust
 from heattrail.tracks import Estimate, State
 
-# At shorter intervals learning and sizing take turns, which halves their cost and loses little.
-TAKE_TURNS_BELOW_S = 0.05
-LOOK_ALIKES_EVERY_S = 0.5
 GAP_S = 0.25  # frames further apart than this are searched at once
 SHUTTER_FROM_S = 0.5  # converters repeat frames for less than this, to reach a rate
-LEAST_IN_PICTURE_TO_SIZE = 0.9
+SNAPSHOT_EVERY_S = 0.25  # the last but one is the judge, since trouble starts before it shows
+BACKGROUND_EVERY = 3  # frames
 
-# The ground within reach of a missing target, in sides: at first, and more for each second.
-REACH_SIDES, REACH_SIDES_S = 1.0, 2.0
-# What a searched-for match needs: from this at no distance up to TO_BE_SURE at one reach, and
-# more beyond OUT_OF_REACH.
-NEAREST_STRAY, FARTHEST_STRAY, OUT_OF_REACH = 0.6, 0.9, 2.0
-# A match held with less identity may be a passer-by who took the box along; look for a better.
-SUSPECT_IDENTITY = 0.6
-LAST_PLACE_EVERY = 4  # searches; it may simply have stopped
-# A target that was gone for long may be nearer or farther. Five, so that each place gets each.
-RETURN_ZOOMS = (1.0, 0.8, 1.25, 0.65, 1.5)
+# A box is astray if it makes a detour, in widths and heights, without this much continuity.
+FREE_DETOUR, TO_TURN = 0.34, 0.72
+# It then needs as much more support as its detour is longer, up to a limit, as does a match beside
+# the straight course. After ASTRAY_S it is either the target or dropped.
+MOST_COST_ASTRAY, MOST_COST_STRAIGHT, ASTRAY_S = 0.25, 0.35, 1.0
+# That cost is halved with weak rivals around, and half as much again with strong ones.
+WEAK_RIVALRY, STRONG_RIVALRY = 0.25, 0.65
+# By how much a match must beat the box that it replaces.
+BETTER_STRAIGHT, BETTER_ELSEWHERE = 0.12, 0.2
 
 
 class FusedTracker:
+    """`_followed` is the box's course, and `_straight` the target's if the box is astray or gone.
+
+    At least one of the two exists.
+    """
+
     def __init__(
         self, frame: Frame, box: Box, *, feature: str | None = None, **others: object
     ) -> None:
         if others:
             raise InputError(f"fused has no option {', '.join(others)}. That is for meanshift.")
         self._sampler = sampler = Sampler(frame, box, choose_feature(frame, feature))
-        self._appearance = Appearance(sampler, frame, box)
-        self._histograms = self._appearance.histograms
-        self._size = SizeEstimator(sampler, self._histograms, frame, box)
-        seed = self._appearance.match(frame, box)
-        self._confidence = Confidence(seed, is_absolute=sampler.is_absolute)
-        self._scene, self._search = SceneWatcher(frame), FrameSearch(sampler, self._histograms)
-        self._search.note_look_alikes(frame, box)
-        self._course, self._sightings = Course(box), Sightings(frame, box)
-        self._zooms = itertools.cycle(RETURN_ZOOMS)
-        self._misses = self._lessons = 0
-        self._frozen_s, self._noted_s = 0.0, frame.time_s
-        self._shutter = Shutter()
+        self._model = Model(sampler, frame, box)
+        self._snapshots = deque([self._model.snapshot()], 2)
+        self._finder = Finder(sampler, self._model, frame, box)
+        self._background = Background(sampler, frame, box)
+        self._followed: Course | None = Course(box)
+        self._straight: Course | None = None
+        self._trust, self._sightings = Trust(), Sightings(frame, box)
+        self._frames = self._misses = 0
+        self._frozen_s = 0.0
+        self._snapshot_s = self._astray_s = frame.time_s
+        self._scene, self._shutter = SceneWatcher(frame), Shutter()
         self._shutter.step(frame)
 
     def update(self, frame: Frame) -> Estimate:
@@ -68,25 +74,30 @@ class FusedTracker:
         if self._shutter.is_repeat and not self._misses:
             return self._hold(dt_s)
         dt_s, self._frozen_s = dt_s + self._frozen_s, 0.0
-        is_urgent = self._shutter.is_correcting or self._misses == 1
-        self._allow_for(self._scene.step(frame, dt_s, self._course.last, is_urgent=is_urgent), dt_s)
+        self._frames += 1
+        self._allow_for_camera(frame, dt_s)
 
-        is_overdue = self._misses > 0 or dt_s > GAP_S
-        expected = self._course.predicted if is_overdue else self._course.onward(dt_s)
-        match = self._appearance.match(frame, _within(expected, frame))
-        confidence = self._confidence.of(match, frame)
-        is_held = self._accepts(match, confidence, frame)
-        should_search = self._is_suspect(match) if is_held else is_overdue
-        if should_search and (found := self._seek(frame, dt_s, match.box if is_held else None)):
-            match, confidence = found
-            self._course.restart(match.box)
-        elif is_held:
-            self._course.sighted(match.box, confidence)
-        else:
-            return self._miss(frame, match, confidence)
-        self._misses = 0
-        self._learn(frame, match, confidence, dt_s)
-        return self._sightings.seen(self._course.last, confidence, self._course.velocity_px_s)
+        match = self._follow(frame, self._followed, dt_s) if self._followed else None
+        seen = match if match and self._is_credible(frame, match) else None
+        self._trust.review(dt_s, is_astray=self._straight is not None)
+        if not self._trust.is_in_doubt and seen:
+            self._remember(frame, seen)
+        elif better := self._seek(frame, dt_s, match, is_credible=seen is not None):
+            seen, self._model, self._straight = better, self._snapshots[0].snapshot(), None
+            self._trust.restart(better.confidence)
+
+        if seen and (course := self._followed):
+            self._misses = 0
+            return self._sightings.seen(course.last, seen.confidence, course.velocity_px_s)
+        self._misses += 1
+        course = self._course
+        return self._sightings.missed(course.predicted, self._trust.opinion, course.velocity_px_s)
+
+    @property
+    def _course(self) -> Course:
+        course = self._straight or self._followed
+        assert course is not None
+        return course
 
     def _hold(self, dt_s: float) -> Estimate:
         """A repeated picture has nothing new to show or to teach."""
@@ -98,74 +109,121 @@ class FusedTracker:
             return replace(estimate, state=State.COASTING)
         return estimate
 
-    def _allow_for(self, change: SceneChange, dt_s: float) -> None:
-        self._course.advance(dt_s, change.shift_px)
-        self._search.camera_moved(*change.shift_px)
+    def _allow_for_camera(self, frame: Frame, dt_s: float) -> None:
+        is_urgent = self._shutter.is_correcting or self._misses == 1
+        change = self._scene.step(frame, dt_s, self._course.last, is_urgent=is_urgent)
+        for course in filter(None, (self._followed, self._straight)):
+            course.advance(dt_s, change.shift_px)
+        self._finder.camera_moved(*change.shift_px)
+        self._background.camera_moved(*change.shift_px)
         if self._sampler.is_absolute:
             self._sampler.level_offset += change.level_step
 
-    def _accepts(self, match: Match, confidence: float, frame: Frame) -> bool:
-        if not self._misses:
-            return confidence >= needed.TO_HOLD
-        # In 8 bits much of the background looks alike, and the rule would bar the target too.
-        return confidence >= needed.TO_REGAIN and not (
-            self._sampler.is_absolute and self._search.is_look_alike(frame, match.box)
+    def _follow(self, frame: Frame, course: Course, dt_s: float) -> Match | None:
+        """Move the box on and learn from it, or drop it."""
+        trust, now_s = self._trust, self._sightings.now_s
+        match = self._model.look(frame, course.predicted if dt_s > GAP_S else course.onward(dt_s))
+        opinion = self._snapshots[0].judge(match) if trust.is_in_doubt else match.confidence
+        trust.step(match.confidence, opinion, dt_s, is_astray=self._straight is not None)
+        is_held = match.confidence >= needed.TO_FOLLOW
+        if is_held and self._frames % BACKGROUND_EVERY == 0:
+            change = self._background.change(frame, match.box)
+            is_held = not self._background.explains(change)
+            if is_held and not trust.is_in_doubt:
+                self._background.learn(frame, now_s, match.box, change)
+        if self._straight is None and (
+            not is_held
+            or trust.opinion < needed.TO_FOLLOW
+            or (trust.continuity < TO_TURN and course.detour(match.box) > FREE_DETOUR)
+        ):
+            self._straight, self._astray_s = course.straight_on(), now_s
+        if not is_held:
+            self._followed = None
+            return None
+        course.sighted(match.box, match.confidence)
+        course.last = self._model.learn(frame, match, dt_s)
+        return match
+
+    def _is_credible(self, frame: Frame, match: Match) -> bool:
+        """Whether to report the followed box. Also settles for one of the two courses."""
+        if self._straight is None:
+            return True
+        cost, spare = self._cost(match.box, MOST_COST_ASTRAY), self._trust.support - needed.TO_HOLD
+        to_regain = self._model.confidence.to_regain
+        is_credible = (
+            match.confidence >= (to_regain if self._misses else needed.TO_HOLD)
+            and spare >= 0
+            # A detour costs nothing if no one is where the target was heading.
+            and (spare >= cost or self._background.fills(frame, self._straight.predicted))
         )
+        is_over = self._sightings.now_s - self._astray_s > ASTRAY_S
+        if is_credible and (is_over or (not cost and self._trust.opinion >= to_regain)):
+            self._straight = None
+        elif is_over:
+            self._followed = None
+        return is_credible
 
-    def _is_suspect(self, match: Match) -> bool:
-        return self._sampler.is_absolute and self._confidence.identity(match) < SUSPECT_IDENTITY
+    def _cost(self, box: Box, most: float) -> float:
+        rivalry = (self._finder.rivalry - WEAK_RIVALRY) / (STRONG_RIVALRY - WEAK_RIVALRY)
+        excess = max(self._course.detour(box) - FREE_DETOUR, 0)
+        return min(excess, most) * (0.5 + min(max(rivalry, 0), 1))
 
-    def _seek(self, frame: Frame, dt_s: float, held: Box | None) -> tuple[Match, float] | None:
-        """Try one more place in the frame. To replace a box that is `held`, it must be near."""
-        last, unseen_s = self._course.last, max(self._sightings.unseen_s, dt_s)
-        if (self._misses + 1) % LAST_PLACE_EVERY == 0:
-            place = _within(last, frame)
-        else:
-            zoom = next(self._zooms) if self._misses and unseen_s > COAST_S else 1.0
-            centre = self._search.propose(frame, last)
-            place = Box.around(*centre, last.w * zoom, last.h * zoom)
-        match = self._appearance.match(frame, place)
-        away_px = min(math.dist(match.box.centre, b.centre) for b in (self._course.predicted, last))
-        reaches = away_px / (math.sqrt(last.area) * (REACH_SIDES + REACH_SIDES_S * unseen_s))
-        if held is not None and (reaches > OUT_OF_REACH or held.iou(match.box) > 0.5):
-            return None
-        least = NEAREST_STRAY + (needed.TO_BE_SURE - NEAREST_STRAY) * min(reaches, 1)
-        confidence = self._confidence.of_stray(match, frame)
-        if confidence < (FARTHEST_STRAY if reaches > OUT_OF_REACH else least):
-            return None
-        return None if self._search.is_look_alike(frame, match.box) else (match, confidence)
-
-    def _miss(self, frame: Frame, match: Match, confidence: float) -> Estimate:
-        if not self._misses:
-            self._course.begin_coasting()
-        self._misses += 1
-        if self._sightings.unseen_s <= COAST_S and self._confidence.is_relit(match, frame):
-            self._appearance.learn_histograms(match, 1.0)
-        if confidence >= needed.TO_STEER:
-            self._course.nudge(match.box, math.sqrt(confidence))
-        course = self._course
-        return self._sightings.missed(course.predicted, confidence, course.velocity_px_s)
-
-    def _learn(self, frame: Frame, match: Match, confidence: float, dt_s: float) -> None:
-        self._confidence.remember(match, confidence)
-        if confidence < needed.TO_LEARN:
-            return
-        self._lessons += 1
-        trust, does_both = confidence**2, dt_s > TAKE_TURNS_BELOW_S
-        if does_both or self._lessons % 2 == 0:
-            self._appearance.learn(match, trust)
-        is_whole = match.box.share_inside(frame.width, frame.height) >= LEAST_IN_PICTURE_TO_SIZE
-        if is_whole and (does_both or self._lessons % 2 == 1):
-            resized = self._size.resized(frame, match, trust)
-            if min(resized.w, resized.h) >= MIN_SIDE_PX:
-                self._course.last = resized
+    def _remember(self, frame: Frame, match: Match) -> None:
         now_s = self._sightings.now_s
-        if confidence >= needed.TO_BE_SURE and now_s - self._noted_s >= LOOK_ALIKES_EVERY_S:
-            self._noted_s = now_s
-            self._search.note_look_alikes(frame, match.box)
+        self._finder.note_others(self._model, frame, match, now_s)
+        if now_s - self._snapshot_s >= SNAPSHOT_EVERY_S:
+            self._snapshot_s = now_s
+            self._snapshots.append(self._model.snapshot())
 
+    def _seek(
+        self, frame: Frame, dt_s: float, followed: Match | None, *, is_credible: bool
+    ) -> Match | None:
+        """A better match than the followed one. The places take turns, to bound a frame's cost."""
+        turn, rest = divmod(self._frames, 2 if is_credible else 1)
+        does_all = dt_s > TAKE_TURNS_BELOW_S
+        if rest and not does_all:
+            return None
+        to_beat = max(self._trust.opinion, self._trust.continuity) if is_credible else 0.0
 
-def _within(box: Box, frame: Frame) -> Box:
-    """Moved, if need be, so that its centre lies in the picture."""
-    x, y = box.centre
-    return Box.around(min(max(x, 0), frame.width), min(max(y, 0), frame.height), box.w, box.h)
+        def is_better(match: Match, margin: float) -> bool:
+            is_same = followed is not None and followed.box.iou(match.box) > 0.4
+            is_worse = is_same or match.confidence < to_beat + margin
+            return not (is_worse or self._background.fills(frame, match.box))
+
+        course = self._course
+        if self._straight and (does_all or followed is None or turn % 2):
+            match = self._look_straight_on(frame, course, followed, is_credible=is_credible)
+            head_start = self._cost(followed.box, MOST_COST_ASTRAY) / 2 if followed else 0.0
+            if match and is_better(match, BETTER_STRAIGHT - head_start):
+                course.sighted(match.box, match.confidence)
+                self._followed = course
+                return match
+        if does_all or turn % 2 == 0:
+            unseen_s = max(self._sightings.unseen_s, dt_s)
+            held = followed.box if followed and is_credible else None
+            match = self._finder.find(self._snapshots[0], frame, course, unseen_s, held)
+            if match and is_better(match, BETTER_ELSEWHERE):
+                course.restart(match.box)
+                self._followed = course
+                return match
+        return None
+
+    def _look_straight_on(
+        self, frame: Frame, course: Course, followed: Match | None, *, is_credible: bool
+    ) -> Match | None:
+        model = self._snapshots[0]
+        match = model.look(frame, course.predicted)
+        cost = self._cost(match.box, MOST_COST_STRAIGHT)
+        # In 8 bits much of the background looks alike, and that rule would bar the target too.
+        if match.confidence >= model.confidence.to_regain + cost and not (
+            self._sampler.is_absolute and self._finder.is_look_alike(model, frame, match.box)
+        ):
+            return match
+        if followed is None:
+            self._trust.opinion = match.confidence
+        if not (is_credible or cost):
+            if self._sightings.unseen_s <= COAST_S and model.confidence.is_relit(match):
+                model.appearance.learn_histograms(match, 1.0)
+            if match.confidence >= needed.TO_STEER:
+                course.nudge(match.box, match.confidence**0.5)
+        return None
