@@ -8,29 +8,33 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-STORE = "heattrail.db"
+STORE, TRACKS = "heattrail.db", "tracks/"
 # Without ids-are-stored, a restored service skips the IDs that were given out after the backup.
 # Without sessions, nobody who has signed out since is signed in again.
 LEFT_OUT = {STORE, f"{STORE}-wal", f"{STORE}-shm", "ids-are-stored", "lock", "sessions"}
 DRAFT_PREFIX = ".heattrail-"
 
 
-def add_store(archive: tarfile.TarFile, folder: Path) -> None:
+def add_database(archive: tarfile.TarFile, path: Path, folder: Path) -> None:
     """A plain copy could mix two commits. The draft is in `folder`, since /tmp may be memory."""
     with (
-        contextlib.closing(sqlite3.connect(f"{(folder / STORE).as_uri()}?mode=rw", uri=True)) as db,
+        contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as db,
         tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=folder) as drafts,
     ):
-        draft = Path(drafts) / STORE
+        draft = Path(drafts) / path.name
         draft.touch(mode=0o600)
         with contextlib.closing(sqlite3.connect(draft)) as copy:
             db.backup(copy)
-        archive.add(draft, STORE)
+        archive.add(draft, str(path.relative_to(folder)))
 
 
 def add_tree(archive: tarfile.TarFile, path: Path, folder: Path) -> None:
     name = str(path.relative_to(folder))
     if name in LEFT_OUT or path.name.startswith((DRAFT_PREFIX, f"{STORE}.damaged")):
+        return
+    if name.startswith(TRACKS) and path.is_file():
+        if path.suffix == ".db":  # the copy takes in its log
+            add_database(archive, path, folder)
         return
     with contextlib.suppress(FileNotFoundError):  # retention has just deleted it
         archive.add(path, name, recursive=False)
@@ -47,7 +51,8 @@ def main() -> None:
         if not (folder / STORE).is_file():
             sys.exit(f"{folder} holds no {STORE}. Name the service's data folder.")
         with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as archive:
-            add_store(archive, folder)  # first, so that its events' evidence is there by then
+            # First, so that its events' evidence is there by then.
+            add_database(archive, folder / STORE, folder)
             for path in sorted(folder.iterdir()):
                 add_tree(archive, path, folder)
     except (OSError, sqlite3.Error) as error:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tarfile
 
+from heattrail import Box
 from support import needs
 from support.commands import HEATTRAIL
 from support.service import Service, wait_for
@@ -52,6 +53,9 @@ def test_a_running_services_backup_restores_and_reuses_no_id(tmp_path):
         (alarm,) = wait_for(lambda: service.events("type=temperature.alarm"))
         snapshot_path = f"/events/{alarm['event_id']}/snapshot.jpg"
         snapshot = service.api.get(snapshot_path).raise_for_status().content
+        service.add("take", "sim://size", paused=True)
+        service.seed("take", Box(300, 200, 40, 40))
+        kept = service.api.get("/streams/take/tracks.csv").text
         backup = back_up(service.data)
         assert backup.returncode == 0, backup.stderr
         id_at_backup = newest_event_id()
@@ -62,10 +66,12 @@ def test_a_running_services_backup_restores_and_reuses_no_id(tmp_path):
     with tarfile.open(fileobj=io.BytesIO(backup.stdout)) as archive:
         archive.extractall(tmp_path / "new" / "data", filter="data")
         assert archive.getmember("heattrail.db").mode == 0o600
+        assert not [name for name in archive.getnames() if name.endswith("-wal")]
     with Service(tmp_path / "new") as service:
         assert service.call("GET", f"/events/{alarm['event_id']}") == alarm
         assert service.api.get(snapshot_path).content == snapshot
         assert service.call("GET", "/streams/yard/rules/warm")["above_c"] == -20
+        assert (service.api.get("/streams/take/tracks.csv").text, kept.count("\n")) == (kept, 2)
         assert seed() > last_track_id
         run = service.events("order=desc&limit=1")[0]["run"]
         assert run != alarm["run"]
