@@ -262,6 +262,10 @@ class DeleteTracks(Request[None], frozen=True):
     track_id: int | None  # None for all
 
 
+class FlushTracks(Request[None], frozen=True):
+    """The frames that wait for their batch are written to the track file."""
+
+
 TrackEdit = LabelTrack | JoinTracks | DeleteTracks
 
 
@@ -322,6 +326,7 @@ AnyRequest = (
     | EndTrack
     | TrackEdit
     | SplitTrack
+    | FlushTracks
     | ChangePlayback
     | SetDetector
     | SetRules

@@ -11,6 +11,7 @@ from heattrail_service.protocol import SeedTrack
 from heattrail_service.streams import kept
 from support.commands import csv_rows, output
 from support.discs import disc_box, disc_frame, write_flicker
+from support.networks import write_blob_model
 from support.service import Service, until, wait_for
 
 FRAMES = 60
@@ -114,6 +115,24 @@ def test_temperatures_do_not_depend_on_what_was_played_before(service):
     she.step_to(12)
     she.play(position=3)  # which takes the track up after frame 12
     assert she.export() == output("track", she.file, "--roi", upper(0), "--scale", 0.01, "--fps", 9)
+
+
+def test_an_export_during_play_reaches_the_frame_on_screen(service):
+    she = Researcher(service, "playing", fps=10, speed=1)
+    she.seed(upper(0))
+    she.change(paused=False)
+    wait_for(lambda: service.stream("playing")["position"] >= 3)
+    assert len(csv_rows(she.export())) > 3
+    she.change(paused=True)
+
+
+@pytest.mark.parametrize("choice", [{"detector": "warm"}, {"detector": "onnx", "model": "b.onnx"}])
+def test_a_detectors_tracks_have_every_frame_at_any_speed(service, choice):
+    write_blob_model(service.data / "models" / "b.onnx")
+    she = Researcher(service, choice["detector"], from_frame=3, scale=0.01, fps=2, **choice)
+    she.play()
+    first, last, frames = she.spans()[1]
+    assert (first < 10, last, first + frames) == (True, FRAMES - 1, FRAMES)
 
 
 def test_a_track_outlasts_seeks_a_loop_and_a_kill_and_goes_on_as_if_unbroken(tmp_path):

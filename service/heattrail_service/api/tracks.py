@@ -142,6 +142,8 @@ async def _export(
                 text = io.StringIO()
         yield text.getvalue()
 
+    if stream.kept.is_on_disk:
+        await stream.tell(protocol.FlushTracks())
     if track_id is not None:
         await _check_kept(stream, track_id)
     rest = chunks(stream.kept.frames(track_id))

@@ -136,6 +136,11 @@ class Stream:
             raise Conflict(self.problem or "The stream's worker stopped. Try again.")
         return await self._worker.ask(request)
 
+    async def tell(self, request: protocol.Request[None]) -> None:
+        """Of what matters only to a worker that runs now."""
+        with contextlib.suppress(Conflict):
+            await self.ask(request)
+
     async def change(
         self,
         changes: Json,
@@ -168,7 +173,7 @@ class Stream:
             if changes:
                 self._adopt(changes)
             if has_new_ground:
-                await self._tell(protocol.SetGround(changes["ground"]))
+                await self.tell(protocol.SetGround(changes["ground"]))
             if rules is not None:
                 await self._set_rules(rules)
             if playback != protocol.ChangePlayback():
@@ -357,14 +362,9 @@ class Stream:
         check_schedules(new, self._settings.site)
         replace(inputs, has_ground=spec.ground is not None).check([rule.to_rule() for rule in new])
 
-    async def _tell(self, request: protocol.Request[None]) -> None:
-        """Of a setting with which the next worker starts, if there is none now."""
-        with contextlib.suppress(Conflict):
-            await self.ask(request)
-
     async def _set_rules(self, rules: list[RuleSpec]) -> None:
         self._adopt({"rules": [rule.model_dump() for rule in rules]})
-        await self._tell(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
+        await self.tell(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
         if self.life.is_over:
             self.publisher.conclude(self.spec, "the rule changed", clears_alarms=False)
         if not self.life.is_stopping:

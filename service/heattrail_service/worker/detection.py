@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -87,6 +87,11 @@ class DetectorRunner:
             result = in_background(partial(detector.detect, frame), yields=True)
             self._running, self._awaited = result, frame
             result.add_done_callback(lambda _: self._post(partial(self._apply, result)))
+
+    def wait(self, most_s: float) -> None:
+        """Until a network has its result."""
+        if self._running is not None and wait([self._running], most_s).done:
+            self._apply(self._running)
 
     def _apply(self, result: Future[Sequence[Detection] | None]) -> None:
         if result is not self._running:

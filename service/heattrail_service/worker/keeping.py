@@ -93,6 +93,11 @@ class TrackKeeper:
         self.set_detector(config.detector)
         self.measure_with(config.ground)
 
+    @property
+    def is_searching(self) -> bool:
+        """Whether the recording waits for a detector's first look at this frame."""
+        return self._playback.keeps_every_frame and self._searched_at is None
+
     def set_detector(self, choice: protocol.DetectorChoice) -> None:
         """Another detector's tracks give way, unless they have been corrected."""
         self._is_detecting = choice.name is not None

@@ -173,6 +173,9 @@ class Worker:
         self._temperatures.see(capture.frame)
         self._resume_recording()
         self._publish(step, is_new_frame=True)
+        if self._keeper and self._feed.speed > 1 and self._keeper.is_searching:
+            # A network then sees as many of the frames as it does at the usual speed.
+            self._detector.wait(min(1 / capture.info.fps, protocol.HEARTBEAT_S))
         self._frame_s = self._clock()
         self._shown.set()
 
@@ -303,6 +306,10 @@ class Worker:
                 new_id = self._editor().split(request.track_id, request.position)
                 self._publish(self._engine.report())
                 reply(request, new_id)
+            case protocol.FlushTracks():
+                if self._keeper:
+                    self._keeper.flush()
+                reply(request, None)
             case protocol.ChangePlayback():
                 if request.step == -1 and self._capture:
                     request = protocol.ChangePlayback(
