@@ -14,6 +14,11 @@ from heattrail import InputError
 from heattrail_service.formats.names import NAME_PATTERN, valid_name
 
 MAX_TOML_BYTES = 2**20
+_SHAPES = {  # in place of Python's names for them
+    "list_type": "give a list, in square brackets. In TOML, a list of tables has [[double]] ones",
+    "model_type": "give one object. In TOML, head it with [single] brackets",
+    "tuple_type": "give its numbers in square brackets, as in [320, 240]",
+}
 
 Text = Annotated[str, Field(min_length=1, max_length=4096)]
 
@@ -47,7 +52,7 @@ def describe_problems(problems: Iterable[Mapping[str, Any]], known: Iterable[str
             near = difflib.get_close_matches(str(place[-1]).lower(), list(known), 1)
             hint = f" (did you mean {near[0]}?)" if near else ""
             text = (
-                "this key belongs in another table"
+                "this key belongs in another table. In TOML, it is part of the last heading above it"
                 if near == [place[-1]]
                 else f"there is no such key{hint}"
             )
@@ -55,6 +60,8 @@ def describe_problems(problems: Iterable[Mapping[str, Any]], known: Iterable[str
             given = str(problem.get("input", ""))
             example = "" if "@" in given or "://" in given else valid_name(given)  # no password
             text = f"a name has 1 to 64 of A to Z, a to z, 0 to 9, - and _. Try {example or 'gate'}"
+        elif key and problem["type"] in _SHAPES:
+            text = _SHAPES[problem["type"]]
         elif problem["type"] == "json_invalid":
             key, text = "", "the body is not valid JSON"
         elif not key and problem["type"] != "value_error":
