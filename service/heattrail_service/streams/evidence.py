@@ -30,6 +30,7 @@ class EvidenceCollector:
                 self._files.add_pair(name, evidence.marked, evidence.plain)
             return
         for number in self._promised.keys() & evidence.clips:
+            self._files.promise(self._promised[number])  # it is waited for while it grows
             if evidence.marked:
                 self._clips[number].append(evidence)
             if evidence.is_last:
