@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import signal
 import socket
 from collections.abc import Iterator, Sequence
@@ -83,6 +84,7 @@ async def serve(settings: Settings) -> None:
         serving = asyncio.create_task(server.serve([listener]))
         address = _address(listener, scheme)
         print(f"heattrail is at {address} (ZeroMQ: {publisher.address})", flush=True)
+        gc.freeze()  # or a full collection would hold up every stream's messages
         streams.is_serving = True
         systemd.notify("READY=1")
         stack.callback(asyncio.create_task(systemd.feed_watchdog()).cancel)

@@ -15,7 +15,6 @@ from functools import lru_cache
 from typing import Any, cast
 
 import cv2
-import imagecodecs
 import msgspec
 import numpy as np
 
@@ -272,6 +271,8 @@ class Pages:
 
 def _checksum(description: bytes, pixels: memoryview) -> bytes:
     """The same CRC-32 as zlib's, at a fifth of its cost."""
+    import imagecodecs  # here, since opening any file imports this module
+
     data = cast(bytes, pixels.cast("B"))  # it takes any buffer
     return word(imagecodecs.deflate_crc32(data, zlib.crc32(description)))
 

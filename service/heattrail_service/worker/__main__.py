@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import logging
 import os
 import queue
@@ -96,6 +97,7 @@ def main() -> None:
     worker = Worker(config, feed, detector, send, inbox.put)
     _held.callback(feed.close)
     _held.callback(worker.finish_files)
+    gc.freeze()  # or a full collection would go through all that was imported, and miss a frame
     feed.start()
     while not worker.has_stopped:
         try:
