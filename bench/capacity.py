@@ -111,14 +111,17 @@ def seeded(film: Path, count: int, tracker: str = "fused", watch_s: float = WATC
 
 
 def detected(film: Path, count: int, watch_s: float = WATCH_S) -> Result:
-    with site(film, [{"detector": "warm"}] * count) as (service, names):
+    with site(film, [{"detector": "warm", "loop": True}] * count) as (service, names):
         return measure(service, names, watch_s)
 
 
 def fence(film: Path, sources: list[str]) -> Result:
     """Each stream has `warm`, three rules with their clips, and an MJPEG viewer."""
     fields: list[dict[str, object]]
-    fields = [{"source": source, "detector": "warm", "rules": FENCE_RULES} for source in sources]
+    fields = [
+        {"source": source, "detector": "warm", "rules": FENCE_RULES, "loop": "://" not in source}
+        for source in sources
+    ]
     with site(film, fields) as (service, names):
 
         def view(name: str) -> None:

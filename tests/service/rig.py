@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import operator
 from dataclasses import replace
 from datetime import UTC, datetime
 from unittest import mock
@@ -50,7 +51,9 @@ class InlineWorker:
         if config.paused:
             self.feed.status = Status("paused")
         self.detector = load_detector(config.detector)
-        self.worker = Worker(config, self.feed, self.detector, self._send, None, lambda: rig.now_s)
+        self.worker = Worker(
+            config, self.feed, self.detector, self._send, operator.call, lambda: rig.now_s
+        )
 
     def _send(self, message):
         message = protocol.FROM_WORKER.decode(body(message))

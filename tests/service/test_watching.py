@@ -13,7 +13,9 @@ from heattrail_service.api.models import StreamModel
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.protocol import ChangePlayback, Conflict
 from heattrail_service.worker import detection
-from support.discs import CENTIKELVIN, disc_celsius, disc_frame, to_counts
+from support.commands import box_of
+from support.discs import CENTIKELVIN, disc_box, disc_celsius, disc_frame, to_counts
+from support.networks import write_blob_model
 
 from .rig import CAMERA, FPS
 
@@ -183,6 +185,25 @@ async def test_lines_and_zones_do_not_watch_while_their_network_hangs(rig, monke
     rig.process.worker._switch_detector(rig.process.detector)
     rig.play(1, motor)
     assert len(looks) == 2
+
+
+async def test_a_late_network_has_its_track_moved_on_every_frame(rig, monkeypatch, tmp_path):
+    def look_later(work, **_):
+        looks.append((Future(), work))
+        return looks[-1][0]
+
+    looks = []
+    monkeypatch.setattr(detection, "in_background", look_later)
+    rig.start(detector="onnx", model=str(write_blob_model(tmp_path / "blob.onnx")))
+    for index in range(50):
+        rig.tick(disc_frame([(40 + 2 * index, 120, 34)], index))
+        if index % 3 == 2:
+            future, work = looks.pop()
+            future.set_result(work())
+        if index >= 10:
+            (track,) = rig.stream.publisher.tracks
+            assert (track["id"], track["frame"]) == (1, rig.frames)
+            assert box_of(track["box"]).iou(disc_box(40 + 2 * index, 120)) > 0.5
 
 
 async def test_a_zone_behind_a_cover_does_not_read_as_empty(rig):

@@ -1,5 +1,6 @@
 """Which track IDs the people of a simulated scene were given."""
 
+import functools
 from collections import defaultdict
 
 from heattrail.detection import Detection
@@ -8,7 +9,9 @@ from heattrail_drivers.sim import open_sim
 
 
 def scene(address):
-    return open_sim(f"sim://{address}", SourceOptions())
+    source = open_sim(f"sim://{address}", SourceOptions())
+    source.truth = functools.cache(source.truth)  # it draws every figure
+    return source
 
 
 def true_detections(source, index):
