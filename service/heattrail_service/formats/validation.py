@@ -52,7 +52,7 @@ def describe_problems(problems: Iterable[Mapping[str, Any]], known: Iterable[str
             near = difflib.get_close_matches(str(place[-1]).lower(), list(known), 1)
             hint = f" (did you mean {near[0]}?)" if near else ""
             text = (
-                "this key belongs in another table. In TOML, it is part of the last heading above it"
+                "this key belongs in another table. In TOML, the heading above it names its table"
                 if near == [place[-1]]
                 else f"there is no such key{hint}"
             )
