@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 
@@ -14,8 +14,8 @@ from heattrail.trackers.fused.sampling import Sampler
 
 SAMPLES = 16
 SLACK = 1  # samples by which the camera's measured shift may be off
-MOST_DRIFT = 0.15  # of the level, in contrasts; more is a plain body before a plain wall
-VIEWS, VIEWS_APART_S = 3, 0.7
+MOST_DRIFT = 0.4  # of the level, in contrasts; more is a plain body before a plain wall
+VIEWS, VIEWS_APART_S, MOVED_BELOW_IOU = 3, 0.7, 0.3
 MOST_COVERED = 0.2  # of a box, by the target in an earlier view
 # A box is background if it has changed by less than this share of what the target usually changes.
 UNCHANGED_SHARE = 0.4
@@ -40,7 +40,7 @@ class Background:
     def __init__(self, sampler: Sampler, frame: Frame, box: Box) -> None:
         self._sampler = sampler
         self._pan_px = (0.0, 0.0)
-        self._views = deque([View(frame, frame.time_s, box, self._pan_px)], VIEWS)
+        self._views = deque([self._view(frame, frame.time_s, box)], VIEWS)
         self._usual_change = SEED_CHANGE * float(sampler.levels(frame, box, SAMPLES, SAMPLES).std())
 
     def camera_moved(self, dx: float, dy: float) -> None:
@@ -72,8 +72,13 @@ class Background:
         if change is not None:
             self._usual_change += MEMORY_RATE * (change - self._usual_change)
         last = self._views[-1]
-        if time_s - last.time_s >= VIEWS_APART_S and self._in(last, target).iou(last.target) < 0.3:
-            self._views.append(View(frame, time_s, target, self._pan_px))
+        has_moved = self._in(last, target).iou(last.target) < MOVED_BELOW_IOU
+        if has_moved and time_s - last.time_s >= VIEWS_APART_S:
+            self._views.append(self._view(frame, time_s, target))
+
+    def _view(self, frame: Frame, time_s: float, target: Box) -> View:
+        # A copy: if the caller reused its buffer, every place would seem unchanged.
+        return View(replace(frame, pixels=frame.pixels.copy()), time_s, target, self._pan_px)
 
     def _in(self, view: View, box: Box) -> Box:
         return box.moved(view.pan_px[0] - self._pan_px[0], view.pan_px[1] - self._pan_px[1])

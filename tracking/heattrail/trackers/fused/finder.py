@@ -17,6 +17,7 @@ from heattrail.trackers.fused.sampling import Sampler
 from heattrail.trackers.fused.search import NEARBY_PER_ROUND, FrameSearch, NearbySearch
 
 LOOK_ALIKES_EVERY_S = 1.0
+WORTH_A_SECOND_LOOK = 0.35
 # The ground within reach of a missing target, in sides: at first, and more for each second.
 REACH_SIDES, REACH_SIDES_S = 1.0, 2.0
 # What a match needs: from this at no distance up to TO_BE_SURE at one reach, and more beyond
@@ -26,6 +27,7 @@ NEAREST_STRAY, FARTHEST_STRAY, OUT_OF_REACH = 0.6, 0.9, 2.0
 # sight. So a lone animal is taken back on a match that would mean nothing in a crowd.
 RIVAL_MARGIN, WITHOUT_RIVALS, AMONG_TWINS = 0.25, 0.67, 0.95
 RIVALS_EVERY_S, RIVALRY_FADE_PER_S = 0.45, 0.05
+RIVAL_BELOW_IOU = 0.2  # or it is the target, found again
 # A target that was gone for long may be nearer or farther. Five, so that each place gets each.
 RETURN_ZOOMS = (1.0, 0.8, 1.25, 0.65, 1.5)
 
@@ -64,7 +66,12 @@ class Finder:
         self, model: Model, frame: Frame, course: Course, unseen_s: float, held: Box | None
     ) -> Match | None:
         """Try one more place. To replace a box that is `held`, a match must be near."""
-        match = model.look(frame, self._place(model, frame, course, unseen_s, held))
+        place = self._place(model, frame, course, unseen_s, held)
+        match = model.look(frame, place)
+        if match.confidence >= WORTH_A_SECOND_LOOK and not held:
+            # A target off the window's middle is dimmed by the taper, and its size may be another.
+            again = model.look(frame, Box.around(*match.box.centre, course.last.w, course.last.h))
+            match = max(match, again, key=lambda each: each.confidence)
         away_px = min(
             math.dist(match.box.centre, b.centre) for b in (course.predicted, course.last)
         )
@@ -95,5 +102,5 @@ class Finder:
     def _try_rival(self, model: Model, frame: Frame, target: Box) -> None:
         if self._nearby:
             rival = model.look(frame, self._nearby.propose(frame, target, target))
-            if rival.box.iou(target) < 0.2:
+            if rival.box.iou(target) < RIVAL_BELOW_IOU:
                 self.rivalry = max(self.rivalry, rival.confidence)

@@ -41,7 +41,7 @@ def measure(sampler: Sampler, bins: Array, box: Box, picture: Box) -> Histograms
         x0, y0, x1, y1 = (max(math.ceil(n), 0) for n in (left - x, top - y, right + x, bottom + y))
         if (part := seen[y0:y1, x0:x1]).size:
             counts[row] = cv2.calcHist([part], [0], None, [bin_count], [0, bin_count]).ravel()
-    both = _INSIDE_AND_AROUND @ counts
+    both: Array = _INSIDE_AND_AROUND @ counts
     if sampler.has_ordered_bins:  # so that a level on the edge of two bins does not flicker
         both = cv2.GaussianBlur(both, (3, 1), 0, borderType=cv2.BORDER_CONSTANT)
     both /= both.sum(axis=1, keepdims=True) + 1e-6

@@ -30,7 +30,7 @@ from heattrail.tracks import Estimate, State
 GAP_S = 0.25  # frames further apart than this are searched at once
 SHUTTER_FROM_S = 0.5  # converters repeat frames for less than this, to reach a rate
 SNAPSHOT_EVERY_S = 0.25  # the last but one is the judge, since trouble starts before it shows
-BACKGROUND_EVERY = 3  # frames
+BACKGROUND_EVERY, SEEK_EVERY = 3, 3  # frames, while the box is reported
 
 # A box is astray if it makes a detour, in widths and heights, without this much continuity.
 FREE_DETOUR, TO_TURN = 0.34, 0.72
@@ -41,6 +41,7 @@ MOST_COST_ASTRAY, MOST_COST_STRAIGHT, ASTRAY_S = 0.25, 0.35, 1.0
 WEAK_RIVALRY, STRONG_RIVALRY = 0.25, 0.65
 # By how much a match must beat the box that it replaces.
 BETTER_STRAIGHT, BETTER_ELSEWHERE = 0.12, 0.2
+SAME_THING_IOU = 0.4
 
 
 class FusedTracker:
@@ -179,14 +180,14 @@ class FusedTracker:
         self, frame: Frame, dt_s: float, followed: Match | None, *, is_credible: bool
     ) -> Match | None:
         """A better match than the followed one. The places take turns, to bound a frame's cost."""
-        turn, rest = divmod(self._frames, 2 if is_credible else 1)
+        turn, rest = divmod(self._frames, SEEK_EVERY if is_credible else 1)
         does_all = dt_s > TAKE_TURNS_BELOW_S
         if rest and not does_all:
             return None
         to_beat = max(self._trust.opinion, self._trust.continuity) if is_credible else 0.0
 
         def is_better(match: Match, margin: float) -> bool:
-            is_same = followed is not None and followed.box.iou(match.box) > 0.4
+            is_same = followed is not None and followed.box.iou(match.box) > SAME_THING_IOU
             is_worse = is_same or match.confidence < to_beat + margin
             return not (is_worse or self._background.fills(frame, match.box))
 
