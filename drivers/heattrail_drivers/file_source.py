@@ -109,6 +109,7 @@ class FileSource(Source):
             entry.recorded_at,
             entry.in_ffc,
             picture.background,
+            self.info.pixel_aspect,
         )
 
     def _pixels(self, picture: Picture) -> Array:

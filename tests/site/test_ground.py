@@ -5,10 +5,12 @@ import math
 import numpy as np
 import pytest
 
-from heattrail import Box, Detections, Engine, Ground, InputError
+from heattrail import Box, Detections, Engine, Frame, Ground, InputError
 from heattrail.frame import Moment
 from heattrail.ground import GroundMeter, PointError
 from heattrail.ground.walkers import ground_from_walkers
+from heattrail_drivers import open_source
+from heattrail_drivers.recorder import Recorder
 from heattrail_service.formats.ground import GroundSpec, ground_json
 from support import needs
 
@@ -57,6 +59,19 @@ def test_a_ground_scales_to_a_picture_of_another_size_and_shape():
     for ground in Ground(size=SIZE, points=surveyed()), Ground(size=SIZE, **MAST):
         track = walked(ground, boxes, (320, 288))
         assert (track.x_m, track.y_m, track.height_m) == pytest.approx((2, 15, 1.8), abs=0.02)
+
+
+@pytest.mark.parametrize("pixel_aspect", [0.75, 4 / 3, 2])
+def test_a_video_that_says_it_is_stretched_gives_the_same_metres(tmp_path, pixel_aspect):
+    size, (x, y, w, h) = (round(640 / pixel_aspect), 480), figure(2, 15)
+    with Recorder(tmp_path / "a.tiff", pixel_aspect=pixel_aspect) as recorder:
+        recorder.add(Frame(np.zeros(size[::-1], np.uint8)))
+    with open_source(tmp_path / "a.tiff") as source:
+        frame = next(iter(source))
+    points = [[x_px / pixel_aspect, *rest] for x_px, *rest in surveyed()]
+    for ground in MAST, {"size": size, **MAST}, {"size": size, "points": points}:
+        track = Engine(ground=ground).seed(frame, Box(x / pixel_aspect, y, w / pixel_aspect, h))
+        assert (track.x_m, track.y_m, track.height_m) == pytest.approx((2, 15, 1.8), abs=0.03)
 
 
 @pytest.mark.parametrize(
@@ -158,12 +173,13 @@ def test_any_points_are_refused_or_give_a_ground_that_can_be_drawn():
             spec = GroundSpec.of(Ground(size=SIZE, points=points))
         except PointError:
             continue
-        drawn = ground_json(spec, SIZE)
+        drawn = ground_json(spec, spec.to_ground().view(SIZE))
         assert np.isfinite([*np.ravel(drawn["matrix"]), *drawn["camera"]]).all()
 
 
 def test_a_page_is_given_the_matrix_the_camera_and_the_field_of_view():
-    drawn = ground_json(GroundSpec(size=SIZE, points=surveyed()), (320, 240))
+    spec = GroundSpec(size=SIZE, points=surveyed())
+    drawn = ground_json(spec, spec.to_ground().view((320, 240)))
     x, y, depth = np.array(drawn["matrix"]) @ (2, 15, 1.7, 1)
     assert (2 * x / depth, 2 * y / depth) == pytest.approx(pixel(2, 15, 1.7), abs=0.5)
     assert drawn["camera"] == pytest.approx([0, 0, 6], abs=0.1)
@@ -190,6 +206,13 @@ def test_walkers_give_the_mounting_whatever_else_moves():
     fox = [(8, n / 5, Box(10 * n, 300, 60, 30), None) for n in range(50)]
     post = [(7, n / 5, Box(100, 100, 30, 150), None) for n in range(500)]
     ground = ground_from_walkers(people + child + fox + post, SIZE)
+    assert (ground.height_m, ground.tilt_deg, ground.hfov_deg) == pytest.approx((6, 20, 45), 0.05)
+
+
+def test_walkers_in_a_stretched_video_give_the_same_mounting():
+    people = strolls(*ACROSS, ((2, 11), (-3, 35)))
+    narrow = [(n, time_s, Box(b.x / 2, b.y, b.w / 2, b.h), None) for n, time_s, b, _ in people]
+    ground = ground_from_walkers(narrow, (320, 480), pixel_aspect=2)
     assert (ground.height_m, ground.tilt_deg, ground.hfov_deg) == pytest.approx((6, 20, 45), 0.05)
 
 

@@ -26,6 +26,7 @@ class Moment:
     width: int | None = None
     height: int | None = None
     in_ffc: bool = False
+    pixel_aspect: float = 1.0
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,6 +44,7 @@ class Frame:
     recorded_at: datetime | None = None
     in_ffc: bool = False  # a flat-field correction has frozen the picture, or just moved its level
     background: Array | None = None  # the camera's own picture of the empty scene, like `pixels`
+    pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
 
     def __post_init__(self) -> None:
         if not isinstance(self.pixels, np.ndarray):
@@ -74,8 +76,9 @@ class Frame:
 
     @property
     def moment(self) -> Moment:
+        height, width = self.pixels.shape[:2]
         return Moment(
-            self.index, self.time_s, self.recorded_at, self.width, self.height, self.in_ffc
+            self.index, self.time_s, self.recorded_at, width, height, self.in_ffc, self.pixel_aspect
         )
 
     @property

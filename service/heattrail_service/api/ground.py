@@ -8,9 +8,9 @@ from fastapi import APIRouter, Body, Query
 from pydantic import Field, ValidationError
 
 from heattrail import Box
-from heattrail.geometry import Size
 from heattrail.ground.view import PERSON_M
 from heattrail.ground.walkers import ground_from_walkers
+from heattrail_drivers import SourceInfo
 from heattrail_service.api.context import OneStream
 from heattrail_service.formats.ground import GroundSpec, ground_json
 from heattrail_service.formats.messages import Json
@@ -38,7 +38,7 @@ async def preview_ground(
 ) -> Json:
     """The body is a `ground`. With a `problem`, `point` is the index of the one that fits worst."""
     try:
-        return await asyncio.to_thread(_preview, fields, _picture_size(stream), x, y)
+        return await asyncio.to_thread(_preview, fields, _source_info(stream), x, y)
     except ValidationError as error:
         problems = error.errors()
         point = getattr(problems[0].get("ctx", {}).get("error"), "point", None)
@@ -48,7 +48,7 @@ async def preview_ground(
 @router.post("/estimate")
 async def estimate_ground(stream: OneStream, lens: Lens | None = None) -> GroundSpec:
     """From the people in its kept tracks, taken as 1.7 m tall. Give `hfov_deg` if it is known."""
-    size = _picture_size(stream)
+    info = _source_info(stream)
 
     def estimate(frames: Iterable[KeptFrame]) -> GroundSpec:
         sightings = (
@@ -57,28 +57,27 @@ async def estimate_ground(stream: OneStream, lens: Lens | None = None) -> Ground
             for track in frame.tracks
             if track["state"] == "tracking"
         )
-        return GroundSpec.of(
-            ground_from_walkers(sightings, size, hfov_deg=lens.hfov_deg if lens else None)
-        )
+        size, hfov_deg = (info.width, info.height), lens.hfov_deg if lens else None
+        return GroundSpec.of(ground_from_walkers(sightings, size, hfov_deg, info.pixel_aspect))
 
     return await stream.kept.read(estimate)
 
 
-def _picture_size(stream: OneStream) -> Size:
+def _source_info(stream: OneStream) -> SourceInfo:
     if (info := stream.publisher.info) is None:
         raise Conflict("The stream has shown no picture yet. Wait for one.")
-    return info.width, info.height
+    return info
 
 
-def _preview(fields: dict[str, Any], size: Size, x_px: float, y_px: float) -> Json:
+def _preview(fields: dict[str, Any], info: SourceInfo, x_px: float, y_px: float) -> Json:
     spec = GroundSpec.model_validate(fields)
-    view = spec.to_ground().view(size)
+    view = spec.to_ground().view((info.width, info.height), info.pixel_aspect)
     step_m, minor, major = projection.grid(view)
     place = view.to_ground(x_px, y_px)
     head = place and view.to_picture(*place, PERSON_M)
     return {
         "problem": None,
-        **ground_json(spec, size),
+        **ground_json(spec, view),
         "grid": {"step_m": step_m, "minor": minor, "major": major},
         "person": head and {"place_m": place, "head_px": head},
     }

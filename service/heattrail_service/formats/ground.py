@@ -12,6 +12,7 @@ from typing_extensions import TypedDict
 from heattrail import Ground
 from heattrail.ground import ground_from_fields
 from heattrail.ground.points import MAX_POINTS
+from heattrail.ground.view import GroundView
 from heattrail_service.formats.messages import rounded
 from heattrail_service.formats.names import NAME_PATTERN
 from heattrail_service.formats.validation import Strict
@@ -51,12 +52,11 @@ class GroundJson(TypedDict):
     misses_m: list[float | None]  # from each point to where the fitted ground has its pixel
 
 
-def ground_json(spec: GroundSpec, size: tuple[int, int]) -> GroundJson:
-    ground = spec.to_ground()
-    view, as_stated = ground.view(size), ground.view(ground.size or size)
+def ground_json(spec: GroundSpec, view: GroundView) -> GroundJson:
+    as_stated = spec.to_ground().view(spec.size or view.size)
     places = [(as_stated.to_ground(*point[:2]), point[2:]) for point in spec.points or ()]
     return {
-        "size": size,
+        "size": view.size,
         "matrix": view.matrix.tolist(),
         "camera": [rounded(value, 2) for value in view.camera_m],
         "field_of_view": [[rounded(x, 2), rounded(y, 2)] for x, y in view.field_of_view()],

@@ -111,9 +111,11 @@ class Plans:
         views = []
         for stream in self._streams:
             if (ground := stream.spec.ground) and _plan_id(stream) == plan_id:
-                info = stream.publisher.info
-                if size := (info.width, info.height) if info else ground.size:
-                    views.append((stream, ground.to_ground().view(size)))
+                view = ground.to_ground().view
+                if info := stream.publisher.info:
+                    views.append((stream, view((info.width, info.height), info.pixel_aspect)))
+                elif ground.size:
+                    views.append((stream, view(ground.size)))
         return views
 
 

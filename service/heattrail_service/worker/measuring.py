@@ -70,8 +70,9 @@ def placed_again(
     frames: Iterable[KeptFrame], ground: Ground | None, info: SourceInfo
 ) -> Iterator[KeptFrame]:
     meter = GroundMeter(ground, fps_is_assumed=info.fps_is_assumed)
+    shape = Moment(width=info.width, height=info.height, pixel_aspect=info.pixel_aspect)
     for kept in frames:
-        moment = Moment(kept.position, kept.time_s, width=info.width, height=info.height)
+        moment = replace(shape, index=kept.position, time_s=kept.time_s)
         yield kept._replace(tracks=[track_json(meter.remeasured(t, moment)) for t in _tracks(kept)])
 
 

@@ -18,7 +18,7 @@ class GroundEstimate:
     def __init__(self, path: Path, info: SourceInfo, hfov_deg: float | None) -> None:
         if not info.width:
             raise InputError("--estimate-ground needs the picture's size. Name the SOURCE.")
-        self._path, self._size, self._hfov_deg = path, (info.width, info.height), hfov_deg
+        self._path, self._info, self._hfov_deg = path, info, hfov_deg
         self._sightings: deque[Sighting] = deque(maxlen=MAX_SIGHTINGS)
 
     def add(self, _: Frame | None, step: Step) -> None:
@@ -26,9 +26,10 @@ class GroundEstimate:
         self._sightings.extend((t.id, step.moment.time_s, t.box, t.label) for t in seen)
 
     def write(self) -> None:
-        ground = ground_from_walkers(self._sightings, self._size, self._hfov_deg)
+        size, pixel_aspect = (self._info.width, self._info.height), self._info.pixel_aspect
+        ground = ground_from_walkers(self._sightings, size, self._hfov_deg, pixel_aspect)
         with replacing(self._path) as draft, text_output(draft) as text:
             print(f"[ground]  # from walkers, taken as {PERSON_M} m tall", file=text)
-            print(f"size = {list(self._size)}", file=text)
+            print(f"size = {list(ground.size or size)}", file=text)
             for name in "height_m", "tilt_deg", "hfov_deg", "roll_deg":
                 print(f"{name} = {getattr(ground, name)}", file=text)

@@ -13,7 +13,14 @@ import numpy as np
 
 from heattrail.errors import InputError
 from heattrail.geometry import Size
-from heattrail.ground.points import MAX_POINTS, MIN_POINTS, GroundPoints, PointError, fit_matrix
+from heattrail.ground.points import (
+    MAX_POINTS,
+    MIN_POINTS,
+    GroundPoints,
+    PointError,
+    check_points,
+    fit_matrix,
+)
 from heattrail.ground.view import GroundView, mast_matrix
 
 FARTHEST_M = 1e8  # beyond any map's coordinates
@@ -50,14 +57,17 @@ class Ground:
         else:
             self._check_points(self.points)
 
-    def view(self, size: Size) -> GroundView:
+    def view(self, size: Size, pixel_aspect: float = 1.0) -> GroundView:
         """For pictures of this size, which show the same scene as those of `self.size`."""
         stated = self.size or size
+        square = stated if pixel_aspect == 1 else (round(size[0] * pixel_aspect), size[1])
         if self.points is not None:
-            matrix = fit_matrix(self.points, stated)
+            across, down = square[0] / stated[0], square[1] / stated[1]
+            points = tuple((x * across, y * down, x_m, y_m) for x, y, x_m, y_m in self.points)
+            matrix = fit_matrix(points, square)
         else:
-            matrix = mast_matrix(stated, *(getattr(self, name) or 0.0 for name in _MAST))
-        return GroundView(matrix * [[size[0] / stated[0]], [size[1] / stated[1]], [1]], size)
+            matrix = mast_matrix(square, *(getattr(self, name) or 0.0 for name in _MAST))
+        return GroundView(matrix * [[size[0] / square[0]], [size[1] / square[1]], [1]], size)
 
     def _check_mounting(self) -> None:
         if lacking := [n for n in _MAST if n != "roll_deg" and getattr(self, n) is None]:
@@ -109,7 +119,7 @@ class Ground:
                 "places in metres, not as latitude and longitude."
             )
         object.__setattr__(self, "points", points)
-        fit_matrix(points, self.size)
+        check_points(points, self.size)
 
 
 def ground_from_fields(fields: Mapping[str, Any]) -> Ground:

@@ -57,7 +57,7 @@ class GroundMeter:
         if size is None:
             raise InputError("These boxes come without pictures. Give the ground their size.")
         if self._view is None or self._view.size != size:
-            self._view = ground.view(size)
+            self._view = ground.view(size, moment.pixel_aspect)
         return self._view
 
     @staticmethod

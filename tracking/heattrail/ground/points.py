@@ -40,18 +40,30 @@ class PointError(InputError):
 
 
 @lru_cache(maxsize=64)
-def fit_matrix(points: GroundPoints, size: Size) -> Array:
-    """As `GroundView` takes it. Raises PointError for points that cannot all be right."""
+def check_points(points: GroundPoints, size: Size) -> None:
+    """Raises PointError for points that cannot all be right."""
     _check_spread(points)
-    table = np.array(points)
-    middle = table[:, 2:].mean(axis=0)  # a map's coordinates run into millions
-    table[:, 2:] -= middle
-    homography = _homography(table)
-    pinhole, pinhole_misses = _pinhole(table, size)
-    _check_agreement(points, table, size, _misses_px(homography, table), pinhole_misses)
-    matrix = np.insert(homography * pinhole[2, 3], 2, pinhole[:, 2], axis=1)
+    table, _ = _centred(points)
+    misses = _misses_px(_homography(table), table)
+    _check_agreement(points, table, size, misses, _pinhole(table, size)[1])
+
+
+@lru_cache(maxsize=64)
+def fit_matrix(points: GroundPoints, size: Size) -> Array:
+    """As `GroundView` takes it, from checked points in square pixels."""
+    table, middle = _centred(points)
+    pinhole, _ = _pinhole(table, size)
+    matrix = np.insert(_homography(table) * pinhole[2, 3], 2, pinhole[:, 2], axis=1)
     matrix[:, 3] -= matrix[:, :2] @ middle
     return matrix
+
+
+def _centred(points: GroundPoints) -> tuple[Array, Array]:
+    """The points around their middle, and that middle: a map's coordinates run into millions."""
+    table = np.array(points)
+    middle = table[:, 2:].mean(axis=0)
+    table[:, 2:] -= middle
+    return table, middle
 
 
 def _check_spread(points: GroundPoints) -> None:

@@ -38,11 +38,15 @@ _NO_FIT = (
 
 
 def ground_from_walkers(
-    sightings: Iterable[Sighting], size: Size, hfov_deg: float | None = None
+    sightings: Iterable[Sighting],
+    size: Size,
+    hfov_deg: float | None = None,
+    pixel_aspect: float = 1.0,
 ) -> Ground:
     """Takes people to be 1.7 m tall. Give each track's sightings in the order of their times."""
     check_mounting(hfov_deg=hfov_deg)
-    strides = _strides(sightings, size)
+    size = round(size[0] * pixel_aspect), size[1]
+    strides = _strides(sightings, size, pixel_aspect)
     if len(strides) < MIN_STRIDES:
         raise InputError(
             f"People were seen walking, from head to foot, for {len(strides) * STRIDE_S:g} s. The "
@@ -74,11 +78,12 @@ def ground_from_walkers(
         raise InputError(_NO_FIT) from None
 
 
-def _strides(sightings: Iterable[Sighting], size: Size) -> Array:
+def _strides(sightings: Iterable[Sighting], size: Size, pixel_aspect: float) -> Array:
     """Rows of a foot's x and y, the box's height, the foot's later x and y, and the time."""
     starts: dict[int, tuple[float, Box]] = {}
     rows = []
-    for track_id, time_s, box, label in sightings:
+    for track_id, time_s, stored, label in sightings:
+        box = Box(stored.x * pixel_aspect, stored.y, stored.w * pixel_aspect, stored.h)
         is_person = (label or "person").casefold() == "person"
         is_whole = EDGE_PX <= box.y <= size[1] - EDGE_PX - box.h
         if not (is_person and is_whole and UPRIGHT[0] * box.w < box.h < UPRIGHT[1] * box.w):
