@@ -193,29 +193,35 @@ class Playback(Feed):
             self._offer(source, *next(_placed(source, self._last)), jumped=False)
 
     def _offer(self, source: Source, place: Place, shot: Shot, jumped: bool) -> None:
-        """Wait until the shot is due, or is stepped to."""
+        # Decoding ahead would interrupt the frame loop, and leave the pixels to fall out of cache.
+        with self._changed:
+            if self._await_turn(place) is None:
+                return
         frame = decode(shot, place)
         with self._changed:
-            while self._sought is None:
-                is_stepped_to = self._paused and self._owed and self._waiting is None
-                is_behind = (
-                    self.keeps_every_frame
-                    and self._clock_s() - place.time_s > TOO_LATE_S * self.speed
+            if due := self._await_turn(place):
+                self._hand_over(
+                    Capture(frame, place.position, due, source.info, jumped, shot.time_s)
                 )
-                if is_stepped_to or is_behind:
-                    self._set_clock(place.time_s)
-                early_s = (place.time_s - self._clock_s()) / self.speed
-                self._is_early = early_s > 0 and not self._paused
-                if early_s <= 0 and self.keeps_every_frame and self._waiting is not None:
-                    early_s = TOO_LATE_S  # or until the frame loop takes that one
-                if is_stepped_to or (early_s <= 0 and not self._paused):
-                    due = datetime.now(UTC) + timedelta(seconds=early_s)
-                    self._hand_over(
-                        Capture(frame, place.position, due, source.info, jumped, shot.time_s)
-                    )
-                    return
-                self._changed.wait(None if self._paused else min(early_s, threading.TIMEOUT_MAX))
-                self._is_early = False
+
+    def _await_turn(self, place: Place) -> datetime | None:
+        """Until the place is due, or is stepped to. None if another is sought."""
+        while self._sought is None:
+            is_stepped_to = self._paused and self._owed and self._waiting is None
+            is_behind = (
+                self.keeps_every_frame and self._clock_s() - place.time_s > TOO_LATE_S * self.speed
+            )
+            if is_stepped_to or is_behind:
+                self._set_clock(place.time_s)
+            early_s = (place.time_s - self._clock_s()) / self.speed
+            self._is_early = early_s > 0 and not self._paused
+            if early_s <= 0 and self.keeps_every_frame and self._waiting is not None:
+                early_s = TOO_LATE_S  # or until the frame loop takes that one
+            if is_stepped_to or (early_s <= 0 and not self._paused):
+                return datetime.now(UTC) + timedelta(seconds=early_s)
+            self._changed.wait(None if self._paused else min(early_s, threading.TIMEOUT_MAX))
+            self._is_early = False
+        return None
 
 
 def _placed(source: Source, start: Place) -> Shots:
