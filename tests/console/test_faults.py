@@ -41,8 +41,9 @@ REFUSALS = """async calls => {
 
 def test_more_tiles_than_connections_move_in_two_tabs_and_a_seed_answers(page, tmp_path):
     frames = [disc_frame([(20 + i, 24, 34)], i, size=(64, 48)).pixels for i in range(20)]
-    tifffile.imwrite(tmp_path / "small.tiff", np.stack(frames), photometric="minisblack")
-    table = '[[streams]]\nid = "s{}"\nsource = "small.tiff"\nloop = true\nfps = 3\n'
+    # Long, and no loop: a box that is begun before a loop's jump is refused.
+    tifffile.imwrite(tmp_path / "small.tiff", np.stack(frames * 20), photometric="minisblack")
+    table = '[[streams]]\nid = "s{}"\nsource = "small.tiff"\nfps = 3\n'
     (tmp_path / "wall.toml").write_text("".join(map(table.format, range(8))))
     page.context.add_init_script(COUNT_CONNECTIONS)
     tabs = [page, page.context.new_page()]

@@ -47,6 +47,7 @@ def detections(saved):
         (GATE + "min_size_px = 9\nmax_size_px = 3", "Swap them"),
         (GATE + 'direction = "up"', "'right' or 'left'"),
         (GATE + "min_height_m = 2\nmax_height_m = 1", "min_height_m is 2, above"),
+        (GATE + "min_height_m = 100", "Give metres, up to 20"),
         (GATE + "min_speed_m_s = -1", "from 0 up"),
         (GATE + 'right_name = "in"\nleft_name = " in"', "calls both directions 'in'"),
         (GATE + 'schedule = ["night"]', "'night' cannot be read"),

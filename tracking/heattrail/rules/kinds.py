@@ -24,6 +24,7 @@ from heattrail.rules.shapes import Points
 MAX_POINTS = 256
 SAME_POINT_PX = 1e-3
 GLITCH_S = 0.5  # a temperature alarm waits for this long, unless it is told otherwise
+TALLEST_M = 20.0  # a least height beyond this was meant in centimetres
 DIRECTIONS = ("right", "left")
 # They say who is told of an event, which is not the engine's concern.
 ALARM_FIELDS = ("alarm", "schedule", "dwell_only", "quiet_s")
@@ -49,6 +50,11 @@ class Limits:
         size_range(self.min_size_px, self.max_size_px)
         temperature_range(self.min_temp_c, self.max_temp_c)
         checked_range("height_m", self.min_height_m, self.max_height_m, 0.0)
+        if (self.min_height_m or 0) > TALLEST_M:
+            raise InputError(
+                f"min_height_m is {self.min_height_m:g}, and nothing that passes is so tall. Give "
+                f"metres, up to {TALLEST_M:g}."
+            )
         checked_range("speed_m_s", self.min_speed_m_s, self.max_speed_m_s, 0.0)
 
     @property
