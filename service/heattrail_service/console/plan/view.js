@@ -22,14 +22,15 @@ export function planView(signal) {
   const [stage, list] = [h("div.plan-stage"), h("ul.stack.plan-streams")];
   const [problem, note, absent] = [h("p.problem"), h("p.quiet"), h("p.quiet")];
   const [traffic, drawing] = [trafficPanel(signal), drawingPanel(reload)];
-  let [plans, loads, streams] = [[], 0, []];
+  let [plans, streams, asked, answered] = [[], [], 0, 0];
   let shown = {}; // { frame, text, map }
 
+  /** Only a later answer outdates one, so that a caller finds its own change on return. */
   async function reload() {
-    const number = ++loads;
+    const number = ++asked;
     const loaded = await getJson("plans").catch(() => null); // the shell tells of an outage
-    if (!loaded || number < loads || signal.aborted) return;
-    plans = loaded;
+    if (!loaded || number < answered || signal.aborted) return;
+    [plans, answered] = [loaded, number];
     show();
   }
 
