@@ -1,7 +1,9 @@
 """Debian's mosquitto on loopback, and a subscriber that notes what it hears."""
 
+import contextlib
 import getpass
 import os
+import secrets
 import socket
 import subprocess
 import uuid
@@ -15,8 +17,11 @@ from support.service import PATIENCE_S, strict_json, wait_for
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """From below the range that Linux gives out, so that it stays free while its server is down."""
+    while True:
+        port = 10_000 + secrets.randbelow(22_000)
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def certificate(folder, name="server"):
