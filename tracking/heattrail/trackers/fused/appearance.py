@@ -11,14 +11,15 @@ import numpy as np
 from heattrail.arrays import Array
 from heattrail.frame import Frame
 from heattrail.geometry import Box
-from heattrail.trackers.fused.channels import ORIENTATIONS, cell_channels
+from heattrail.trackers.fused.channels import CELL_SAMPLES, ORIENTATIONS, cell_channels
 from heattrail.trackers.fused.correlation import CorrelationFilter
 from heattrail.trackers.fused.fourier import whole_plane
 from heattrail.trackers.fused.histograms import HistogramModel, Histograms, measure
 from heattrail.trackers.fused.sampling import Patch, Sampler
 
 # Every window is resampled to this grid, so cost does not depend on the target's size.
-CELLS, SAMPLES = 24, 72
+CELLS = 24
+SAMPLES = CELL_SAMPLES * CELLS
 MARGIN_SIDES = 1.6  # what the window adds to the target's width and height
 # Beside the gradients: level, likelihood and the two of chroma.
 PLANE_WEIGHTS = np.array([0.4, 0.55, 0.5, 0.5], np.float32)[:, None, None]
@@ -101,7 +102,7 @@ class Appearance:
         """The channels, and the taper for them. Both are 0 beyond the picture."""
         levels = patch.levels.clip(-LEVEL_LIMIT, LEVEL_LIMIT)
         planes = [levels, self.histograms.likelihood.take(patch.bins), *patch.chroma]
-        channels = cell_channels(patch.levels, planes, CELLS)
+        channels = cell_channels(patch.levels, planes)
         left, top, right, bottom = window.xyxy
         if min(left, top, frame.width - right, frame.height - bottom) >= 0:
             return channels, _TAPER

@@ -14,8 +14,10 @@ from heattrail.trackers.fused.confidence import TO_LEARN, Confidence
 from heattrail.trackers.fused.sampling import Sampler
 from heattrail.trackers.fused.size import SizeEstimator
 
-# At shorter intervals learning and sizing take turns, which halves their cost and loses little.
+# At shorter intervals learning and sizing take turns, which cuts their cost and loses little. Size
+# changes slowly, so it gets one frame in four, and a longer step.
 TAKE_TURNS_BELOW_S = 0.05
+SIZE_EVERY, LONGER_STEP = 4, 1.5
 LEAST_IN_PICTURE_TO_SIZE = 0.9
 
 
@@ -60,8 +62,10 @@ class Model:
         weight, does_both = match.confidence**2, dt_s > TAKE_TURNS_BELOW_S
         if does_both or self._lessons % 2 == 0:
             self.appearance.learn(match, weight)
-        if match.share_inside >= LEAST_IN_PICTURE_TO_SIZE and (does_both or self._lessons % 2 == 1):
-            resized = self._size.resized(self.appearance.histograms, frame, match, weight)
+        is_size_due = does_both or self._lessons % SIZE_EVERY == 1
+        if is_size_due and match.share_inside >= LEAST_IN_PICTURE_TO_SIZE:
+            trust = weight if does_both else LONGER_STEP * weight
+            resized = self._size.resized(self.appearance.histograms, frame, match, trust)
             if min(resized.w, resized.h) >= MIN_SIDE_PX:
                 return resized
         return match.box

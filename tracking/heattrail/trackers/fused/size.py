@@ -11,11 +11,12 @@ from heattrail.arrays import Array
 from heattrail.frame import Frame
 from heattrail.geometry import Box
 from heattrail.trackers.fused.appearance import Match
-from heattrail.trackers.fused.channels import cell_channels
+from heattrail.trackers.fused.channels import CELL_SAMPLES, cell_channels
 from heattrail.trackers.fused.histograms import HistogramModel
 from heattrail.trackers.fused.sampling import Sampler
 
-CELLS, SAMPLES = 16, 48
+CELLS = 16
+SAMPLES = CELL_SAMPLES * CELLS
 CONTEXT = 1.35  # the patch's side over the box's, so that the outline lies well inside
 LEVEL_WEIGHT, LIKELIHOOD_WEIGHT = 0.3, 0.5
 LEARNING_RATE = 0.06
@@ -47,7 +48,7 @@ class SizeEstimator:
         self._seed_aspect, self._seed_spread = box.w / box.h, _spread(self._template)
 
     def resized(self, histograms: HistogramModel, frame: Frame, match: Match, trust: float) -> Box:
-        """The match's box at its new size. `trust`, up to 1, scales the change and the lesson."""
+        """The match's box at its new size. `trust` scales the change and the lesson."""
         box = match.box
         seen = self._channels(histograms, frame, box)
         scale, aspect = self._align(seen, trust)
@@ -91,7 +92,7 @@ class SizeEstimator:
         patch = self._sampler.cut(frame, area, SAMPLES)
         levels = (patch.levels - cv2.mean(patch.levels)[0]).clip(-1, 1) * LEVEL_WEIGHT
         likelihood = histograms.likelihood.take(patch.bins) * LIKELIHOOD_WEIGHT
-        return cell_channels(patch.levels, [levels, likelihood], CELLS)
+        return cell_channels(patch.levels, [levels, likelihood])
 
 
 def _spread(channels: Array) -> Array:
