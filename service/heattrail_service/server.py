@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import ctypes
 import gc
+import platform
 import signal
 import socket
 from collections.abc import Iterator, Sequence
@@ -29,6 +31,7 @@ from heattrail_service.streams.registry import Streams
 # The kernel would queue megabytes, and so seconds of old pictures, for a slow viewer.
 SEND_BUFFER_BYTES = 128 * 1024
 FAREWELL_S = 1.0  # for clients to take their last messages
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 class _Server(uvicorn.Server):
@@ -49,6 +52,7 @@ class _Server(uvicorn.Server):
 
 async def serve(settings: Settings) -> None:
     """Run until SIGINT or SIGTERM."""
+    _use_one_heap()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
@@ -93,6 +97,12 @@ async def serve(settings: Settings) -> None:
         await streams.close()
         await asyncio.sleep(0.05)  # WebSockets send their last events before uvicorn closes them
         return await server.leave(serving)
+
+
+def _use_one_heap() -> None:
+    """Or each thread that has ever packed a clip would keep the memory for one."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _make_folders(settings: Settings) -> Path:
