@@ -7,8 +7,7 @@ from .proxy import tls_proxy
 
 
 def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk_tiff, errors):
-    page, sockets = open_browser(ignore_https_errors=True), []
-    page.on("websocket", lambda socket: sockets.append(socket.url))
+    page = open_browser(ignore_https_errors=True)
     token = {"HEATTRAIL_TOKEN": "s3cret"}
     with (
         Service(tmp_path, "--source", walk_tiff, "--loop", env=token) as service,
@@ -19,10 +18,12 @@ def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk
         keys(page, "Enter")
         expect(page.get_by_text("That is not the token.")).to_be_visible()
         page.get_by_label("Token").fill(" s3cret ")
-        keys(page, "Enter")
+        with page.expect_websocket() as socket:
+            keys(page, "Enter")
+        socket.value.wait_for_event("framereceived")  # or signing out could overtake its handshake
         expect(page.locator("#picture[data-frame]")).to_be_visible()
         expect(page.locator(".badge")).to_have_text("Playing")
-        assert sockets == [f"{url.replace('https', 'wss')}api/v1/ws"]
+        assert socket.value.url == f"{url.replace('https', 'wss')}api/v1/ws"
         press(page, "Sign out")
         expect(page.get_by_label("Token")).to_be_visible()
         expect(page.locator("#picture")).to_have_count(0)
