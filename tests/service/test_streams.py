@@ -91,7 +91,9 @@ def test_frames_that_cannot_be_kept_up_with_are_dropped_and_counted(service):
 
 
 def test_a_box_drawn_three_seconds_ago_catches_up_until_its_frame_is_gone(service):
-    service.add("walk", "walk.tiff", scale=0.01, speed=16)
+    service.add("walk", "walk.tiff", scale=0.01, speed=16, paused=True)
+    service.seed("walk", disc_box(walker_x(0), 120))  # with a drawn track, no frame is dropped
+    service.play("walk")
     wait_for(lambda: service.stream("walk")["frame"] >= 200)
     now = service.play("walk", False)["frame"]
     track = service.seed("walk", disc_box(walker_x(now - 90), 120), frame=now - 90)
