@@ -7,7 +7,8 @@ from .proxy import tls_proxy
 
 
 def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk_tiff, errors):
-    page = open_browser(ignore_https_errors=True)
+    page, sockets = open_browser(ignore_https_errors=True), []
+    page.on("websocket", lambda socket: sockets.append(socket.url))
     token = {"HEATTRAIL_TOKEN": "s3cret"}
     with (
         Service(tmp_path, "--source", walk_tiff, "--loop", env=token) as service,
@@ -23,7 +24,7 @@ def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk
         socket.value.wait_for_event("framereceived")  # or signing out could overtake its handshake
         expect(page.locator("#picture[data-frame]")).to_be_visible()
         expect(page.locator(".badge")).to_have_text("Playing")
-        assert socket.value.url == f"{url.replace('https', 'wss')}api/v1/ws"
+        assert sockets == [f"{url.replace('https', 'wss')}api/v1/ws"]
         press(page, "Sign out")
         expect(page.get_by_label("Token")).to_be_visible()
         expect(page.locator("#picture")).to_have_count(0)

@@ -1,7 +1,6 @@
 """The real service on a camera that misbehaves."""
 
 import json
-import time
 from itertools import product
 
 import cv2
@@ -160,9 +159,8 @@ def test_the_recording_of_a_live_run_gives_its_tracks_again(service):
         for _ in range(5):  # a busy machine can drop a frame, after which the two runs differ
             before = service.stream("cam")
             # That count may include the frames just after its own, so the seed goes on a later one.
-            while (seed_frame := service.stream("cam")["frame"]) == before["frame"]:
-                time.sleep(0.02)
-            live = {}
+            wait_for(lambda frame=before["frame"]: service.stream("cam")["frame"] > frame)
+            seed_frame, live = service.stream("cam")["frame"], {}
             box = disc_box(walker_x(seed_frame), 120)
             track_id = service.seed("cam", box, frame=seed_frame)["id"]
             for message in messages(channel):
