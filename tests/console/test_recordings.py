@@ -1,6 +1,7 @@
 """A researcher's work: a recording goes in, and corrected tracks come out."""
 
 import csv
+import filecmp
 import re
 
 from playwright.sync_api import expect
@@ -21,16 +22,17 @@ DROP = """name => {
 def test_a_recording_is_uploaded_and_what_it_does_not_say_is_supplied(page, service, errors):
     file = (service.media / "walk.tiff").rename(service.data.parent / FILE_NAME)
     dialog, facts = page.get_by_role("dialog"), page.locator("#source")
-    page.route("**/media/stuck.seq", lambda route: None)
+    page.route("**/media/stuck.seq", lambda route: None)  # held for good: to unroute would send it
     page.goto(service.url)
     expect(page.get_by_text("No streams yet")).to_be_visible()
-    page.evaluate(DROP, "stuck.seq")
+    with page.expect_request("**/media/stuck.seq"):
+        page.evaluate(DROP, "stuck.seq")
     expect(dialog).to_contain_text(f"up to 16 GiB here, or copy it into {service.media}.")
     expect(dialog.get_by_role("progressbar")).to_be_visible()
     press(page, "Close")
     expect(page.locator("#banners")).to_contain_text("stuck.seq")  # it goes on
-    press(page, "Cancel upload")
-    page.unroute("**/media/stuck.seq")
+    with page.expect_event("requestfailed", lambda request: request.url.endswith("stuck.seq")):
+        press(page, "Cancel upload")
     expect(page.get_by_role("progressbar")).to_be_hidden()
 
     press(page, "Add a camera or recording")
@@ -40,7 +42,8 @@ def test_a_recording_is_uploaded_and_what_it_does_not_say_is_supplied(page, serv
     expect(page.get_by_role("listbox")).to_have_value(FILE_NAME)
     page.evaluate(DROP, FILE_NAME)
     expect(dialog).to_contain_text(f"There is a file named {FILE_NAME} already")
-    assert [path.read_bytes() for path in service.media.iterdir()] == [file.read_bytes()]
+    assert [path.name for path in service.media.iterdir()] == [FILE_NAME]
+    assert filecmp.cmp(file, service.media / FILE_NAME, shallow=False)
     page.get_by_label("Name").fill("walk")
     page.get_by_label("Start paused").check()
     expect(page.get_by_label("Detector")).to_have_value("thermal")
