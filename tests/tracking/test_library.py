@@ -121,6 +121,18 @@ def test_a_stuck_pixel_is_no_part_of_a_body(stuck_c, at):
     assert celsius[track.hot_px[::-1]] == track.temp_max_c
 
 
+@pytest.mark.parametrize("stuck_c", [382, -270])
+@pytest.mark.parametrize("missing_share", [0.01, 0.1, 0.3])
+def test_a_stuck_pixel_is_left_out_among_pixels_without_a_reading(stuck_c, missing_share):
+    for seed in range(20):
+        celsius = disc_celsius([(100, 100, 34)])
+        celsius[np.random.default_rng(seed).random(celsius.shape) < missing_share] = np.nan
+        celsius[100, 100] = stuck_c
+        frame = Frame(celsius, calibration=UnitCalibration("celsius"))
+        track = Engine().seed(frame, disc_box(100, 100))
+        assert (track.temp_max_c, track.temp_mean_c) == pytest.approx((34, 34), abs=0.4)
+
+
 def test_a_lamp_that_a_box_passes_over_is_no_part_of_its_body():
     engine, peaks_c = Engine(), []
     for index in range(90):

@@ -28,10 +28,13 @@ LEARN_EVERY_S = 0.5
 SAME_K = 0.5  # a pixel within this of the empty scene shows the scene
 # A target is itself part of the scene if less of it differs: at first sight, or later for so long.
 FIRST_NEW_SHARE, LATER_NEW_SHARE, SCENERY_S = 0.5, 0.2, 2.0
-UNKNOWN_C = np.float32(-1000)  # OpenCV's filters make no promise about NaN
+UNKNOWN_C = -1000.0  # OpenCV's filters make no promise about NaN
+BEYOND_ANY_C = 1e9
 
 _SQUARE = np.ones((3, 3), np.uint8)
 _NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+
+Ends = tuple[float, float, Sequence[int], Sequence[int]]  # the coldest, the hottest, and their x, y
 
 
 class TargetTemperature(NamedTuple):
@@ -39,7 +42,8 @@ class TargetTemperature(NamedTuple):
     max_c: float
     hot_px: tuple[int, int]
     saturated: bool
-    body_c: Array  # the pixels that `mean_c` is the mean of
+    box_c: Array
+    is_body: Array  # the pixels of `box_c` that `mean_c` is the mean of
 
 
 class Thermometer:
@@ -53,8 +57,7 @@ class Thermometer:
     def learn(self, frame: Frame, tracks: Sequence[Track], detected: Iterable[Box]) -> None:
         if frame.calibration is None or 0 <= frame.time_s - self._learned_s < LEARN_EVERY_S:
             return
-        scene_c = frame.temperatures_c()
-        np.fmax(scene_c, UNKNOWN_C, out=scene_c)
+        scene_c = cv2.patchNaNs(frame.temperatures_c(), UNKNOWN_C)
         is_known = scene_c.shape == self._scene_c.shape
         for box in [*(track.box for track in tracks), *detected]:
             if is_known:
@@ -73,31 +76,29 @@ class Thermometer:
         region = rows, columns = _with_surround(box, frame)
         window = frame.temperatures_c(region)
         inside = box.moved(-columns.start, -rows.start).region(window.shape[1], window.shape[0])
-        if not np.isfinite(window[inside]).any():
-            return None
-        if _may_hold_stuck_pixel(window, inside):
+        known, ends = _known_and_ends(window[inside])
+        if ends and _may_hold_stuck_pixel(window, inside, ends):
             window = _without_stuck_pixels(window)
-        celsius = window[inside]
-        known = np.isfinite(celsius)
-        if not known.any():
+            known, ends = _known_and_ends(window[inside])
+        if ends is None:
             return None
-        own = _own_pixels(window, inside) & known
-        if not own.any():  # the box lies within the target, or the target blends in
+        own = _own_pixels(window, inside, *ends[:2]) & known
+        if not np.count_nonzero(own):  # the box lies within the target, or the target blends in
             own = known
         if self._scene_c.shape == frame.pixels.shape:
             scene_c = self._scene_c[region]
             new = _differs(window, scene_c, inside) & known
-            share = np.count_nonzero(own & new) / np.count_nonzero(own)
+            share = np.count_nonzero(own_and_new := own & new) / np.count_nonzero(own)
             if self._is_part_of_scene(track_id, share, frame.time_s):
                 scene_c[inside] = UNKNOWN_C
-            elif not (own := own & new if share else new).any():
+            elif not np.count_nonzero(own := own_and_new if share else new):
                 return None
-        y, x = divmod(int(np.where(own, celsius, -np.inf).argmax()), celsius.shape[1])
-        hot_px = columns.start + inside[1].start + x, rows.start + inside[0].start + y
-        body_c = celsius[_core(own)]
-        mean_c = float(body_c.mean(dtype=np.float64))
-        saturated = frame.calibration.is_saturated(frame.pixels[region][inside][y, x : x + 1])
-        return TargetTemperature(mean_c, float(celsius[y, x]), hot_px, bool(saturated[0]), body_c)
+        box_c, core = window[inside], _core(own, known)
+        _, max_c, _, (x, y) = cv2.minMaxLoc(box_c, own.view(np.uint8))
+        x, y = columns.start + inside[1].start + x, rows.start + inside[0].start + y
+        saturated = bool(frame.calibration.is_saturated(frame.pixels[y, x : x + 1])[0])
+        mean_c = cv2.mean(box_c, core.view(np.uint8))[0]
+        return TargetTemperature(mean_c, max_c, (x, y), saturated, box_c, core)
 
     def _is_part_of_scene(self, track_id: int, new_share: float, time_s: float) -> bool:
         """Whether the target itself stood here when the scene was learned."""
@@ -113,22 +114,29 @@ def _with_surround(box: Box, frame: Frame) -> Region:
     return box.grown(margin_px, margin_px).region(frame.width, frame.height)
 
 
-def _may_hold_stuck_pixel(window: Array, inside: Region) -> bool:
+def _known_and_ends(celsius: Array) -> tuple[Array, Ends | None]:
+    known = np.isfinite(celsius)
+    return known, cv2.minMaxLoc(celsius, known.view(np.uint8)) if np.count_nonzero(known) else None
+
+
+def _may_hold_stuck_pixel(window: Array, inside: Region, ends: Ends) -> bool:
     """A quick look at the box's two extremes, since any other pixel changes little."""
     rows, columns = inside
-    for x, y in cv2.minMaxLoc(window[inside])[2:]:
+    for end_c, (x, y) in zip(ends[:2], ends[2:], strict=True):
         x, y = x + columns.start, y + rows.start
-        around = window[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2]
-        if np.count_nonzero(np.abs(around - window[y, x]) < STUCK_K) < 2:
+        around = window[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].tolist()
+        if sum(abs(near_c - end_c) < STUCK_K for row in around for near_c in row) < 2:
             return window.size > 1
     return False
 
 
 def _without_stuck_pixels(window: Array) -> Array:
-    """They become NaN."""
-    hottest, coldest = cv2.dilate(window, _NEIGHBOURS), cv2.erode(window, _NEIGHBOURS)
+    """They become NaN. Only neighbours that have a reading count, and a pixel with none stays."""
+    hottest = cv2.dilate(np.fmax(window, -BEYOND_ANY_C), _NEIGHBOURS)
+    coldest = cv2.erode(np.fmin(window, BEYOND_ANY_C), _NEIGHBOURS)
     allowed_k = np.maximum((hottest - coldest) / 2, STUCK_K)
     is_stuck = (window > hottest + allowed_k) | (window < coldest - allowed_k)
+    is_stuck &= hottest >= coldest
     return np.where(is_stuck, np.float32(np.nan), window) if is_stuck.any() else window
 
 
@@ -143,20 +151,21 @@ def _differs(window: Array, scene: Array, inside: Region) -> Array:
     return np.asarray(~((level <= hottest + SAME_K) & (level >= coldest - SAME_K)))
 
 
-def _core(own: Array) -> Array:
-    rimmed = cv2.copyMakeBorder(own.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    depth_px = cv2.distanceTransform(rimmed, cv2.DIST_C, 3)[1:-1, 1:-1]
-    least = MIN_CORE_SHARE * np.count_nonzero(own)
-    cores = (depth_px > rim_px for rim_px in range(BLURRED_RIM_PX, 0, -1))
-    return next((core for core in cores if np.count_nonzero(core) >= least), own)
+def _core(own: Array, known: Array) -> Array:
+    """A pixel without a reading is no background, and so makes no rim around it."""
+    least, solid = MIN_CORE_SHARE * np.count_nonzero(own), (own | ~known).view(np.uint8)
+    for rim_px in range(BLURRED_RIM_PX, 0, -1):
+        inner = cv2.erode(solid, _SQUARE, None, (-1, -1), rim_px, cv2.BORDER_CONSTANT, (0,))
+        if np.count_nonzero(core := own & inner.view(bool)) >= least:
+            return np.asarray(core)
+    return own
 
 
-def _own_pixels(window: Array, inside: Region) -> Array:
+def _own_pixels(window: Array, inside: Region, coldest_c: float, hottest_c: float) -> Array:
     """Which pixels of the box have a temperature that is rare around it."""
-    coldest, hottest = np.fmin.reduce(window[inside], None), np.fmax.reduce(window[inside], None)
-    bin_k = max(float(hottest - coldest) / BINS, FINEST_BIN_K)
+    bin_k = max((hottest_c - coldest_c) / BINS, FINEST_BIN_K)
     # Bin 1 starts at the coldest pixel, once rounded. Bin 0 takes what is colder, and NaN.
-    above = np.fmax(window - coldest, np.float32(-bin_k / 2))
+    above = np.fmax(window - coldest_c, -bin_k / 2)
     bins = cv2.convertScaleAbs(above, alpha=1 / bin_k, beta=0.5001)
     in_box, in_all = (cv2.calcHist([b], [0], None, [256], [0, 256]) for b in (bins[inside], bins))
     box_pixels = bins[inside].size

@@ -17,10 +17,12 @@ Json = dict[str, Any]
 # The events that sound the console, if their rule has `alarm`.
 ALARMING = ("line.crossed", "zone.entered", "zone.dwell", "temperature.alarm")
 
+_STRICT = json.JSONEncoder(allow_nan=False, separators=(",", ":"))
+
 
 def dumps(value: Any) -> str:
     """Strict JSON: a NaN is a bug to be found here, not in a subscriber's parser."""
-    return json.dumps(value, allow_nan=False, separators=(",", ":"))
+    return _STRICT.encode(value)
 
 
 def rfc3339(moment: datetime | None) -> str | None:

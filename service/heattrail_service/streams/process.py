@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import logging
 import os
+import platform
 import socket
 import sys
 from collections.abc import Callable
@@ -21,6 +22,8 @@ log = logging.getLogger(__name__)
 # Streams share the cores between them, so threads within one would only fight.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}  # or glibc keeps what a thread frees for that thread alone
+# They spare a fault for every 4 KiB of a frame. On ARM, one such page may take 512 MiB.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"} if platform.machine() == "x86_64" else {}
 _READ_BUFFER_BYTES = 2**20
 LEAVING_LIMIT_S = 5.0
 
@@ -30,7 +33,7 @@ R = TypeVar("R")
 def _worker_environment() -> dict[str, str]:
     """Without the service's settings, which hold its secrets."""
     kept = {k: v for k, v in os.environ.items() if not k.upper().startswith("HEATTRAIL_")}
-    return kept | _ONE_THREAD | _ONE_HEAP
+    return _HUGE_PAGES | kept | _ONE_THREAD | _ONE_HEAP
 
 
 class WorkerProcess:

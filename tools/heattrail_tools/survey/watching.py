@@ -175,7 +175,7 @@ def _temperatures(engine: Engine, frame: Frame, track: Track, view: View) -> Tem
         read := engine.thermometer.read(frame, track.id, track.box)
     ):
         return Temperatures(temp_background_c=view.background if frame.calibration else math.nan)
-    median_c, p95_c = np.percentile(read.body_c, (50, 95)).tolist()
+    median_c, p95_c = np.percentile(read.box_c[read.is_body], (50, 95)).tolist()
     return Temperatures(read.mean_c, read.max_c, median_c, p95_c, view.background)
 
 

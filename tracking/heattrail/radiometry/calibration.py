@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import ClassVar
 
+import cv2
 import numpy as np
 
 from heattrail.arrays import Array
@@ -52,7 +53,9 @@ class CountCalibration(Calibration):
         """The formula itself, on float64 counts; NaN where it has no answer."""
 
     def to_celsius(self, pixels: Array) -> Array:
-        return np.asarray(_celsius_table(self).take(pixels))
+        table = _celsius_table(self)
+        is_picture = pixels.ndim == 2 and pixels.dtype == np.uint16 and pixels.size
+        return np.asarray(cv2.LUT(pixels, table) if is_picture else table.take(pixels))
 
     @property
     def range_c(self) -> tuple[float, float]:
