@@ -138,9 +138,10 @@ class ReplayReader(Reader):
         return Entry(part.start + page, read, stated_s, said.recorded_at, said.in_ffc)
 
     def _picture(self, part: _Part, page: int, said: FrameDescription) -> Picture:
-        pixels = part.pages.read_pixels(self._blob_of(part), page)
+        blob = self._blob_of(part)
+        pixels = part.pages.read_pixels(blob, page)
         camera = part.pages.header.camera.decode(errors="replace") or None
-        return Picture(part.location.name, pixels, camera=camera, stored=said.calibration)
+        return Picture(blob.name, pixels, camera=camera, stored=said.calibration)
 
 
 def _warn_missing(location: Location, files: int) -> None:
