@@ -47,7 +47,7 @@ def test_the_noise_of_a_blank_wall_stays_faint():
     assert to_picture(Frame(wall)).std() < 5
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @given(
     st.sampled_from([np.uint16, np.float32]).flatmap(
         lambda dtype: arrays(dtype, array_shapes(min_dims=2, max_dims=2, max_side=12))

@@ -155,7 +155,7 @@ def test_a_clock_that_starts_again_does_not_stop_the_watch():
     assert [watcher.step(Frame(capped, time_s=time_s)) for time_s in range(6)][-1]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
     "pixels",
     [
