@@ -11,6 +11,7 @@ from heattrail_service.protocol import SeedTrack
 from heattrail_service.streams import kept
 from support.commands import csv_rows, output
 from support.discs import disc_box, disc_frame, write_flicker
+from support.identities import scene
 from support.networks import write_blob_model
 from support.service import Service, until, wait_for
 
@@ -115,6 +116,27 @@ def test_temperatures_do_not_depend_on_what_was_played_before(service):
     she.step_to(12)
     she.play(position=3)  # which takes the track up after frame 12
     assert she.export() == output("track", she.file, "--roi", upper(0), "--scale", 0.01, "--fps", 9)
+
+
+@pytest.mark.parametrize("drawn_at", [20, 26])
+def test_a_walker_drawn_during_play_and_taken_up_again_is_as_the_command_line_gives_him(
+    service, drawn_at
+):
+    """Unlike a disc, he is warmer in some places than in others, and walks slowly."""
+    she, address = Researcher(service, f"walker{drawn_at}"), "walkers?seed=1&frames=70"
+    box = scene(address).truth(20)[0].box
+    she.change(source=f"sim://{address}")
+    she.step_to(drawn_at)
+    she.seed(box, frame=service.stream(she.name)["frame"] - (drawn_at - 20))
+    she.step_to(33)
+    she.play(position=7)
+    command = ("track", f"sim://{address}", "--roi", f"{box}@20")
+    assert she.export().splitlines() == output(*command).splitlines()
+
+    she.change(emissivity=0.8)
+    corrected, tracked_again = csv_rows(she.export()), output(*command, "--emissivity", 0.8)
+    for row, wanted in zip(corrected, csv_rows(tracked_again), strict=True):
+        assert float(row["temp_mean_c"]) == pytest.approx(float(wanted["temp_mean_c"]), abs=0.3)
 
 
 def test_an_export_during_play_reaches_the_frame_on_screen(service):

@@ -1,5 +1,7 @@
 """The engine as a program of one's own meets it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,7 @@ from heattrail import Box, Detections, Engine, Frame, InputError, UnitCalibratio
 from heattrail.shutter import Shutter
 from heattrail_drivers import open_source
 from support.discs import disc_box, disc_celsius, disc_frame
+from support.identities import scene
 from support.needs import data
 
 PIXELS = np.zeros((120, 160), np.uint8)
@@ -131,6 +134,24 @@ def test_a_stuck_pixel_is_left_out_among_pixels_without_a_reading(stuck_c, missi
         frame = Frame(celsius, calibration=UnitCalibration("celsius"))
         track = Engine().seed(frame, disc_box(100, 100))
         assert (track.temp_max_c, track.temp_mean_c) == pytest.approx((34, 34), abs=0.4)
+
+
+@pytest.fixture(scope="module")
+def walk():
+    source = scene("walkers?seed=1")
+    return [source.frame(index) for index in range(60)], source.truth(10)[0].box
+
+
+@pytest.mark.parametrize("late_s", [0, 0.1, 7.3, 86_400.7])
+def test_nothing_before_its_seed_changes_a_seeded_track(walk, late_s):
+    def tracks(lead, late_s):
+        frames = [replace(frame, time_s=frame.time_s + late_s) for frame in walk[0]]
+        engine = Engine()
+        for frame in frames[10 - lead : 11]:
+            engine.step(frame)
+        return [engine.seed(frames[10], walk[1]), *(engine.step(f).tracks for f in frames[11:])]
+
+    assert tracks(lead=10, late_s=late_s) == tracks(lead=0, late_s=0)
 
 
 def test_a_lamp_that_a_box_passes_over_is_no_part_of_its_body():

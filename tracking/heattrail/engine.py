@@ -22,11 +22,11 @@ from heattrail.ground import Ground, GroundMeter, ground_from_fields
 from heattrail.ground.meter import UNKNOWN
 from heattrail.rules import Rule, RuleEvent, RuleInputs, rule_from_fields
 from heattrail.rules.book import Rulebook
+from heattrail.seeded import SeededTarget
 from heattrail.shutter import Shutter
 from heattrail.step import Step
-from heattrail.target_temperature import Thermometer
-from heattrail.trackers import DEFAULT_TRACKER, start_tracker
-from heattrail.trackers.base import Tracker, seed_box
+from heattrail.target_temperature import TargetTemperature, Thermometer
+from heattrail.trackers import DEFAULT_TRACKER
 from heattrail.tracks import Estimate, State, Track, TrackEvent
 
 Detect = Callable[[Frame], Sequence[Detection] | None]
@@ -38,7 +38,7 @@ FROZEN = "The source repeats one picture."
 
 @dataclass(slots=True)
 class _Seeded:
-    tracker: Tracker
+    target: SeededTarget
     track: Track
     lost_since_s: float | None = None
 
@@ -81,7 +81,7 @@ class Engine:
         self._events: list[TrackEvent] = []
         self._rule_events: list[RuleEvent] = list(checkpoint.crossings)
         self._rulebook = Rulebook(self._rule_events.append)
-        self._shutter, self.thermometer = Shutter(), Thermometer()
+        self._shutter = Shutter()
         self._lens = BlindWatcher(blind=checkpoint.blind, usual=checkpoint.detail_before_blind)
         self._moment = Moment()
         self._frame: Frame | None = None
@@ -142,7 +142,9 @@ class Engine:
         for seeded in list(self._seeded.values()):
             self._follow(seeded, frame)
         tracks = self._associate()
-        self.thermometer.learn(frame, tracks, (one.box for one in self._detections or ()))
+        if self._has_detections:
+            boxes = {track.id: track.box for track in tracks}
+            self.thermometer.learn(frame, boxes, (one.box for one in self._detections or ()))
         self._rulebook.measure(frame, self._shutter, shows_scene=self._shows_scene)
         return self.report()
 
@@ -183,7 +185,7 @@ class Engine:
         elif min_score is not None:
             raise InputError("Give min_score to the Associator, or give the association by name.")
         self._associator.clear("the detector was changed")
-        self._associator = association
+        self._associator, self.thermometer = association, Thermometer()  # for detected tracks
         association.connect(self.take_id, self._announce, self._measured)
         self.detector, self._has_detections = detector, detector is not None
         self._detect: Detect | None = None if late else detect
@@ -237,17 +239,16 @@ class Engine:
         given: Iterable[Any] = frames if isinstance(frames, Sequence | Iterator) else [frames]
         later = map(self._clock.current, given)
         newest, track_id = next(later), track_id or self._next_id
-        follower = start_tracker(tracker or DEFAULT_TRACKER, newest, box, **options)
-        estimate = Estimate(seed_box(box, newest.width, newest.height), State.TRACKING, 1.0)
+        target = SeededTarget(tracker or DEFAULT_TRACKER, newest, box, **options)
         for frame in later:
             if on_passed is not None:
                 self._frame, self._moment = newest, newest.moment
-                on_passed(self._measured(track_id, label, estimate))
-            newest, estimate = frame, follower.update(frame)
+                on_passed(self._track(track_id, label, target.estimate, target.temperature))
+            target.update(newest := frame)
         self._frame, self._moment = newest, newest.moment
-        track = self._measured(track_id, label, estimate)
+        track = self._track(track_id, label, target.estimate, target.temperature)
         self._next_id = max(self._next_id, track.id + 1)
-        seeded = self._seeded[track.id] = _Seeded(follower, track)
+        seeded = self._seeded[track.id] = _Seeded(target, track)
         self._announce(TrackEvent("track.started", track))
         self._announce_loss(seeded, newest.time_s)
         self._associator.yield_to(track)
@@ -285,6 +286,7 @@ class Engine:
         self._rulebook.interrupt()
         self._end_tracks(reason)
         self._clock.restart()
+        self.thermometer = Thermometer()  # its scene will be of another time
         self._outage = f"No frames are coming: {reason}."
         return self.report()
 
@@ -355,8 +357,9 @@ class Engine:
         ]
 
     def _follow(self, seeded: _Seeded, frame: Frame) -> None:
-        estimate = seeded.tracker.update(frame)
-        seeded.track = self._measured(seeded.track.id, seeded.track.label, estimate)
+        target, track = seeded.target, seeded.track
+        target.update(frame)
+        seeded.track = self._track(track.id, track.label, target.estimate, target.temperature)
         self._announce_loss(seeded, frame.time_s)
         if seeded.lost_since_s is None or self._lost_timeout_s is None:
             return
@@ -372,12 +375,21 @@ class Engine:
             self._announce(TrackEvent("track.found", seeded.track))
 
     def _measured(self, track_id: int, label: str | None, estimate: Estimate) -> Track:
+        frame = self._frame if estimate.state is State.TRACKING else None
+        reading = self.thermometer.read(frame, track_id, estimate.box) if frame else None
+        return self._track(track_id, label, estimate, reading)
+
+    def _track(
+        self,
+        track_id: int,
+        label: str | None,
+        estimate: Estimate,
+        reading: TargetTemperature | None,
+    ) -> Track:
         is_seen = estimate.state is State.TRACKING
-        frame = self._frame if is_seen else None
         x_m, y_m, speed_m_s, height_m = (
             self._meter.measure(track_id, self._moment, estimate.box) if is_seen else UNKNOWN
         )
-        reading = frame and self.thermometer.read(frame, track_id, estimate.box)
         mean_c, max_c, hot_px, saturated = reading[:4] if reading else (None, None, None, False)
         return Track(
             id=track_id,

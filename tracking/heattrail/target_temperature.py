@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -12,7 +12,6 @@ import numpy as np
 from heattrail.arrays import Array, Region
 from heattrail.frame import Frame
 from heattrail.geometry import Box
-from heattrail.tracks import Track
 
 SURROUND_SIDES = 0.35  # the width of the ring that shows what the background is like
 BINS = 32
@@ -54,20 +53,19 @@ class Thermometer:
         self._learned_s = -math.inf
         self._stood_out_s: dict[int, float] = {}  # when each track last differed from the scene
 
-    def learn(self, frame: Frame, tracks: Sequence[Track], detected: Iterable[Box]) -> None:
+    def learn(self, frame: Frame, tracks: Mapping[int, Box], detected: Iterable[Box] = ()) -> None:
         if frame.calibration is None or 0 <= frame.time_s - self._learned_s < LEARN_EVERY_S:
             return
         scene_c = cv2.patchNaNs(frame.temperatures_c(), UNKNOWN_C)
         is_known = scene_c.shape == self._scene_c.shape
-        for box in [*(track.box for track in tracks), *detected]:
+        for box in [*tracks.values(), *detected]:
             if is_known:
                 region = _with_surround(box, frame)
                 scene_c[region] = self._scene_c[region]
             else:
                 scene_c[box.region(frame.width, frame.height)] = UNKNOWN_C
         self._scene_c, self._learned_s = scene_c, frame.time_s
-        ids = {track.id for track in tracks}
-        self._stood_out_s = {key: s for key, s in self._stood_out_s.items() if key in ids}
+        self._stood_out_s = {key: s for key, s in self._stood_out_s.items() if key in tracks}
 
     def read(self, frame: Frame, track_id: int, box: Box) -> TargetTemperature | None:
         """None if there are no temperatures in the box, or if it shows only the empty scene."""

@@ -17,7 +17,6 @@ from typing import TypeVar, assert_never
 
 from heattrail import Engine, Frame, InputError, Step, Track
 from heattrail.ground import ground_from_fields
-from heattrail.target_temperature import Thermometer
 from heattrail_drivers import SourceInfo
 from heattrail_service import protocol
 from heattrail_service.formats.messages import Json, rfc3339, track_json
@@ -115,8 +114,9 @@ class TrackKeeper:
             frames, fps = before.frames(), file.swap_note("fps", info.fps)
             if file.swap_note("options", options) not in (None, options):
                 shots = self._beating(self._playback.shots_again(0))
+                drawn = {one.id: one for one in before.summaries() if one.drawn}
                 frames = read_again(
-                    frames, shots, faster=info.fps / fps, radiometric=info.radiometric
+                    frames, shots, drawn, faster=info.fps / fps, radiometric=info.radiometric
                 )
                 for track_id in self._unfinished:  # its seed would now lead elsewhere
                     file.set_seed(track_id, self._last_box(track_id))
@@ -187,7 +187,6 @@ class TrackKeeper:
     def _look_up(self, capture: Capture, before: Capture | None) -> None:
         with self._writing():
             if capture.jumped:
-                self._engine.thermometer = Thermometer()  # its scene is of another time
                 self._unfinished, self._reach = self._file.unfinished(), self._file.last_position()
             for track_id, last in self._unfinished.items():
                 if before and before.position == last == capture.position - 1:
@@ -290,17 +289,12 @@ class TrackKeeper:
 
         def frames() -> Iterator[Frame]:
             for one in self._beating(self._playback.leading_to(capture, seed.position)):
-                if not ahead:  # the scene was learned since, with the target as a part of it
-                    self._engine.thermometer = Thermometer()
-                    self._engine.thermometer.learn(one.frame, (), ())
                 ahead.append(one)
                 yield one.frame
             yield capture.frame
 
         def on_passed(track: Track) -> None:
-            one = ahead.popleft()
-            self._engine.thermometer.learn(one.frame, [track], ())
-            passed.append((_moment(one), track))
+            passed.append((_moment(ahead.popleft()), track))
 
         if track_id in self._renamed:
             del self._renamed[track_id]
@@ -308,7 +302,6 @@ class TrackKeeper:
         track = self._engine.seed(
             frames(), seed.box, track_id=track_id, on_passed=on_passed, **seed.options
         )
-        self._engine.thermometer.learn(capture.frame, self._engine.tracks, ())
         self._drawn.add(track.id)
         self._labels.pop(track.id, None)
         with self._writing():

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from heattrail import Box, Ground, State, Track
+from heattrail import Box, Frame, Ground, State, Track
 from heattrail.frame import Moment
 from heattrail.ground import GroundMeter
-from heattrail.target_temperature import Thermometer
+from heattrail.seeded import timed_from
+from heattrail.target_temperature import TargetTemperature, Thermometer
 from heattrail_drivers import Shot, SourceInfo
 from heattrail_service.formats.messages import TrackJson, track_json
-from heattrail_service.formats.track_file import KeptFrame
+from heattrail_service.formats.track_file import KeptFrame, TrackSummary
 
 
 def as_track(kept: TrackJson, frame: int) -> Track:
@@ -36,20 +37,22 @@ def as_track(kept: TrackJson, frame: int) -> Track:
 
 
 def read_again(
-    frames: Iterable[KeptFrame], shots: Iterator[Shot], *, faster: float, radiometric: bool
+    frames: Iterable[KeptFrame],
+    shots: Iterator[Shot],
+    drawn: Mapping[int, TrackSummary],
+    *,
+    faster: float,
+    radiometric: bool,
 ) -> Iterator[KeptFrame]:
     """With the times and temperatures of `shots`, which come `faster` times as fast as before."""
-    thermometer, is_first = Thermometer(), True
+    thermometers = _Thermometers(drawn)
     for kept in frames:
         if (shot := next((s for s in shots if s.index == kept.position), None)) is None:
             return  # the file has been cut short
-        frame = shot.decode() if radiometric else None
-        if frame and is_first:  # as an engine does before a box is drawn
-            thermometer.learn(frame, (), ())
-        tracks, is_first = [], False
-        for track in _tracks(kept):
-            is_seen = track.state is State.TRACKING
-            reading = thermometer.read(frame, track.id, track.box) if frame and is_seen else None
+        before, tracks = _tracks(kept), []
+        readings = thermometers.step(shot.decode(), before) if radiometric else {}
+        for track in before:
+            reading = readings.get(track.id)
             vx, vy = track.velocity_px_s
             tracks.append(
                 replace(
@@ -61,9 +64,31 @@ def read_again(
                     saturated=bool(reading and reading.saturated),
                 )
             )
-        if frame:
-            thermometer.learn(frame, tracks, ())
         yield kept._replace(time_s=shot.time_s, tracks=[track_json(track) for track in tracks])
+
+
+class _Thermometers:
+    """As in an engine, the detected tracks share one, and each drawn track has its own."""
+
+    def __init__(self, drawn: Mapping[int, TrackSummary]) -> None:
+        self._drawn, self._shared = drawn, Thermometer()
+        self._own: dict[int, tuple[float, Thermometer]] = {}  # with the time of its first frame
+
+    def step(self, frame: Frame, tracks: list[Track]) -> dict[int, TargetTemperature | None]:
+        readings = {}
+        for track in tracks:
+            timed, thermometer = frame, self._shared
+            if track.id in self._drawn:
+                seed_s, thermometer = self._own.setdefault(track.id, (frame.time_s, Thermometer()))
+                timed = timed_from(seed_s, frame)
+            if track.state is State.TRACKING:
+                readings[track.id] = thermometer.read(timed, track.id, track.box)
+            if track.id in self._drawn:
+                thermometer.learn(timed, {track.id: track.box})
+                if frame.index == self._drawn[track.id].last:
+                    del self._own[track.id]
+        self._shared.learn(frame, {track.id: track.box for track in tracks})
+        return readings
 
 
 def placed_again(
