@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
-from support.service import Service
+from support.discs import disc_box, walker_x
+from support.service import Service, wait_for
 
 from .driving import excuse, keys, press
 from .proxy import tls_proxy
@@ -30,6 +31,34 @@ def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk
         expect(page.locator("#picture")).to_have_count(0)
         page.close()
     excuse(errors, "status of 401")
+
+
+def test_a_tables_link_to_a_snapshot_leads_a_stranger_through_signing_in(
+    open_browser, tmp_path, walk_tiff, errors
+):
+    page = open_browser(ignore_https_errors=True)
+    arguments, token = ("--source", walk_tiff, "--paused"), {"HEATTRAIL_TOKEN": "s3cret"}
+    with (
+        Service(tmp_path, *arguments, env=token) as service,
+        tls_proxy(service, tmp_path) as url,
+    ):
+        service.api.headers["Authorization"] = "Bearer s3cret"
+        gate = {"kind": "line", "points": [[50, 230], [50, 10]]}
+        service.call("PUT", "/streams/walk/rules/gate", gate)
+        service.seed("walk", disc_box(walker_x(0), 120))
+        service.play("walk")
+        (crossing,) = wait_for(lambda: service.events("type=line.crossed"))
+        service.play("walk", False)
+        del service.api.headers["Authorization"]
+        assert service.api.get(f"{service.url}/{crossing['snapshot']}").status_code == 401
+
+        page.goto(url + crossing["snapshot"])
+        page.get_by_label("Token").fill("s3cret")
+        keys(page, "Enter")
+        expect(page.get_by_role("dialog").get_by_role("heading")).to_contain_text("crossed gate")
+        assert page.goto(url + crossing["snapshot"]).headers["content-type"] == "image/jpeg"
+        page.close()
+    excuse(errors, "status of 401|favicon")
 
 
 def test_the_api_page_needs_no_internet(page, service):

@@ -117,6 +117,7 @@ def test_only_alarms_that_were_seen_are_acknowledged_and_a_night_is_reviewed(
     desk.goto(f"{service.url}/#/events?type=alarms")
     marks = ["Alarm, acknowledged"] * (12 - len(left)) + ["Alarm, not acknowledged"] * len(left)
     expect(desk.locator(".event .badge")).to_have_text(marks)
+    expect(desk.locator("#clock")).to_contain_text("GMT+5:30")
     desk.locator(".event").nth(10).click()
     dialog = desk.get_by_role("dialog")
     dialog.get_by_role("button", name="Next").click()

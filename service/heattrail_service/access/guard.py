@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from heattrail_service.access.forwarding import Forwarding
@@ -20,6 +21,7 @@ _PROBES = ("/healthz", "/readyz")
 # The console's own files hold no data, and are its sign-in page.
 _PAGE, _PAGE_FILES = ("", "/"), "/console/"
 _SESSION = "/api/v1/session"
+_EVIDENCE = re.compile(r"/api/v1/events/([0-9]+)/(?:snapshot\.jpg|clip\.mp4)$")
 _POLICY_VIOLATION = 1008
 
 
@@ -35,6 +37,14 @@ def _host_name(authority: str) -> str:
         return urlsplit(f"//{authority}").hostname or ""
     except ValueError:
         return ""
+
+
+def _page_for_link(connection: HTTPConnection) -> str | None:
+    """Whoever follows a table's link to a snapshot or clip can sign in there, and then sees it."""
+    link = _EVIDENCE.search(connection.scope["path"])
+    if link is None or "text/html" not in connection.headers.get("accept", ""):
+        return None
+    return f"../../../../#/events?event={link[1]}"  # relative, for a proxy's sub-path
 
 
 class Guard:
@@ -53,6 +63,8 @@ class Guard:
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})  # before the handshake, this answers 403
+        elif refusal[0] == 401 and (page := _page_for_link(connection)):
+            await RedirectResponse(page, 303)(scope, receive, send)
         else:
             status, detail = refusal
             headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None

@@ -16,7 +16,7 @@ export function watchShell() {
   acceptDrops(openAddStream);
   byId("notifications").onclick = openNotifications;
   byId("sign-out").onclick = () => act("DELETE", "session");
-  every(CLOCK_MS, () => setText(byId("clock"), new Date().toLocaleTimeString()));
+  every(CLOCK_MS, () => setText(byId("clock"), siteTime(Date.now())));
   on("state", update);
 }
 
