@@ -24,7 +24,8 @@ class Timeline:
         if stated_s is not None and stated_s != self._stated_s:
             # A repeated time keeps the offset, so a clock that ticks in seconds does not drift.
             own_s = None if self._offset_s is None else stated_s + self._offset_s
-            if own_s is not None and last_s is not None and 1e-6 < own_s - last_s < LONGEST_GAP_S:
+            gap_s = 0.0 if own_s is None or last_s is None else float(own_s) - float(last_s)
+            if own_s is not None and 1e-6 < gap_s < LONGEST_GAP_S:
                 time_s = own_s
             else:
                 self._offset_s = time_s - stated_s

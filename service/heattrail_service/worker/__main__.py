@@ -72,14 +72,6 @@ def _send(front: socket.socket, lock: threading.Lock, message: FromWorker) -> No
         front.sendall(packed)
 
 
-def _give_way() -> None:
-    """A worker that wakes lets another finish its frame, which would else lose its caches."""
-    os.nice(NICENESS)
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):  # a sandbox may forbid it
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-
-
 def main() -> None:
     cv2.setNumThreads(1)
     front = socket.socket(fileno=int(sys.argv[1]))
@@ -88,7 +80,7 @@ def main() -> None:
     logging.basicConfig(format=f"%(levelname)s {config.stream_id}: %(message)s")
     if config.json_logs:
         log_as_json(stream=config.stream_id)
-    _give_way()
+    os.nice(NICENESS)
     inbox: Inbox = queue.SimpleQueue()
     threading.Thread(target=_read_calls, args=(calls, inbox), daemon=True).start()
 
