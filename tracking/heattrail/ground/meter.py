@@ -71,6 +71,6 @@ class GroundMeter:
         while len(path) > 1 and time_s - path[1][0] >= SPEED_OVER_S - 1e-6:
             path.popleft()
         since_s, from_x, from_y = path[0]
-        if time_s - since_s < MIN_SPEED_OVER_S:
+        if time_s - since_s < MIN_SPEED_OVER_S - 1e-6:
             return None
         return math.hypot(x_m - from_x, y_m - from_y) / (time_s - since_s)
