@@ -9,6 +9,7 @@ from heattrail.errors import InputError
 from heattrail.evaluation.metrics import Answer, Scores, SeedHistogram, mean_scores, score_run
 from heattrail.frame import Frame
 from heattrail.geometry import Box
+from heattrail.seeded import timed_from
 from heattrail.trackers.base import MIN_SIDE_PX, Tracker
 
 StartTracker = Callable[[Frame, Box], Tracker]
@@ -120,7 +121,8 @@ def _play(
         # Trackers take turns by the batch: by the frame, each would run on another's cold cache.
         for name, tracker in trackers.items():
             for step, frame in enumerate(batch, played):
-                frame = replace(frame, index=step, time_s=step / fps)  # time grows backward too
+                # Time grows backward too, and is rounded as an engine rounds it.
+                frame = timed_from(0.0, replace(frame, index=step, time_s=step / fps))
                 started_s = clock()
                 estimate = tracker.update(frame)
                 cost_s = clock() - started_s
