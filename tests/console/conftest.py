@@ -1,4 +1,5 @@
 import contextlib
+import re
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -11,6 +12,10 @@ expect.set_options(timeout=30_000)
 FLAGS = ["--disable-quic", "--autoplay-policy=document-user-activation-required"]
 
 
+class _Excuses(list):
+    __call__ = list.append
+
+
 @pytest.fixture(scope="package")
 def browser():
     with sync_playwright() as playwright:
@@ -18,11 +23,17 @@ def browser():
 
 
 @pytest.fixture
-def errors():
-    """What the pages log as errors. A test that provokes one takes it out."""
+def excuse():
+    """Takes a pattern for the errors that a test provokes: Chromium logs each refused request."""
+    return _Excuses()
+
+
+@pytest.fixture
+def errors(excuse):
+    """What the pages log as errors. It is judged at the end, since a page may log late."""
     logged = []
     yield logged
-    assert logged == []
+    assert [error for error in logged if not any(re.search(one, error) for one in excuse)] == []
 
 
 @pytest.fixture

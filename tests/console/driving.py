@@ -38,8 +38,3 @@ def press(page, name):
 def keys(page, *names):
     for name in names:
         page.keyboard.press(name)
-
-
-def excuse(errors, pattern):
-    """Chromium logs each refused or failed request as an error."""
-    errors[:] = [error for error in errors if not re.search(pattern, error)]

@@ -3,11 +3,11 @@ from playwright.sync_api import expect
 from support.discs import disc_box, walker_x
 from support.service import Service, wait_for
 
-from .driving import excuse, keys, press
+from .driving import keys, press
 from .proxy import tls_proxy
 
 
-def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk_tiff, errors):
+def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk_tiff, excuse):
     page, sockets = open_browser(ignore_https_errors=True), []
     page.on("websocket", lambda socket: sockets.append(socket.url))
     token = {"HEATTRAIL_TOKEN": "s3cret"}
@@ -30,11 +30,11 @@ def test_the_token_signs_in_behind_a_proxy_with_tls(open_browser, tmp_path, walk
         expect(page.get_by_label("Token")).to_be_visible()
         expect(page.locator("#picture")).to_have_count(0)
         page.close()
-    excuse(errors, "status of 401")
+    excuse("status of 401")
 
 
 def test_a_tables_link_to_a_snapshot_leads_a_stranger_through_signing_in(
-    open_browser, tmp_path, walk_tiff, errors
+    open_browser, tmp_path, walk_tiff, excuse
 ):
     page = open_browser(ignore_https_errors=True)
     arguments, token = ("--source", walk_tiff, "--paused"), {"HEATTRAIL_TOKEN": "s3cret"}
@@ -56,9 +56,10 @@ def test_a_tables_link_to_a_snapshot_leads_a_stranger_through_signing_in(
         page.get_by_label("Token").fill("s3cret")
         keys(page, "Enter")
         expect(page.get_by_role("dialog").get_by_role("heading")).to_contain_text("crossed gate")
-        assert page.goto(url + crossing["snapshot"]).headers["content-type"] == "image/jpeg"
+        again = page.request.get(url + crossing["snapshot"], headers={"Accept": "text/html,*/*"})
+        assert again.headers["content-type"] == "image/jpeg"
         page.close()
-    excuse(errors, "status of 401|favicon")
+    excuse("status of 401")
 
 
 def test_the_api_page_needs_no_internet(page, service):

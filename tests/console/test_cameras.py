@@ -13,10 +13,10 @@ from support.discs import disc_box, disc_frame
 from support.piped import piped_camera
 from support.service import Service, wait_for
 
-from .driving import excuse, open_stream, press, shown_frame
+from .driving import open_stream, press, shown_frame
 
 
-def test_an_absent_camera_is_added_and_says_what_is_wrong(page, service, errors):
+def test_an_absent_camera_is_added_and_says_what_is_wrong(page, service, excuse):
     page.goto(service.url)
     press(page, "Add stream")
     dialog, notice = page.get_by_role("dialog"), page.locator("#notice")
@@ -41,7 +41,7 @@ def test_an_absent_camera_is_added_and_says_what_is_wrong(page, service, errors)
         press(page, "Flat-field correction")
         expect(notice).to_have_attribute("data-tone", "bad")
         expect(notice).to_contain_text("camera")
-        excuse(errors, "status of 409")
+        excuse("status of 409")
         page.get_by_role("link", name="Events", exact=True).click()
         expect(page.get_by_text("Export CSV")).to_be_visible()
         assert notice.is_hidden()

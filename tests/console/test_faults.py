@@ -11,7 +11,7 @@ from support.commands import box_of
 from support.discs import disc_box, disc_frame
 from support.service import Service, wait_for
 
-from .driving import drag, excuse, on_screen, open_stream, press
+from .driving import drag, on_screen, open_stream, press
 
 SHOWN_FRAMES = "tiles => tiles.map(tile => Number(tile.dataset.frame ?? -1))"
 DROP_MESSAGES = """
@@ -142,7 +142,7 @@ def test_no_banner_moves_the_picture_and_a_finger_seeds_only_when_asked(
     assert seeds == []
 
 
-def test_a_refusal_names_no_field_as_a_program_writes_it(page, service, errors):
+def test_a_refusal_names_no_field_as_a_program_writes_it(page, service, excuse):
     def in_units(model):
         return [key for key in model.model_fields if re.search("_(s|m|c|px)$|fps", key)]
 
@@ -156,10 +156,10 @@ def test_a_refusal_names_no_field_as_a_program_writes_it(page, service, errors):
         "Rule 'air_c' has “Report a stay after” set to -300. Give seconds, from 0 up." in refusals
     )
     assert [text for text in refusals if re.search("_|fps", text.replace("'air_c'", ""))] == []
-    excuse(errors, "status of 422")
+    excuse("status of 422")
 
 
-def test_outages_are_plain_and_the_console_recovers_by_itself(page, tmp_path, walk_tiff, errors):
+def test_outages_are_plain_and_the_console_recovers_by_itself(page, tmp_path, walk_tiff, excuse):
     config = tmp_path / "walk.toml"
     config.write_text(f'[[streams]]\nid = "walk"\nsource = "{walk_tiff}"\nloop = true\n')
     page.add_init_script(DROP_MESSAGES)
@@ -185,4 +185,4 @@ def test_outages_are_plain_and_the_console_recovers_by_itself(page, tmp_path, wa
         second.seed("walk", disc_box(40, 120), label="live")
         expect(page.locator(".event")).to_contain_text(["live #2", "missed #1"])
         page.close()
-    excuse(errors, "net::ERR_|status of 409")
+    excuse("net::ERR_|status of 409")

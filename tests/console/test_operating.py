@@ -6,7 +6,7 @@ from support.commands import box_of
 from support.discs import disc_box, walker_x
 from support.service import wait_for
 
-from .driving import drag, excuse, keys, on_screen, open_stream, press, shown_frame
+from .driving import drag, keys, on_screen, open_stream, press, shown_frame
 
 LABEL = '=<img src="x" onerror="alert(1)">'
 GATE = {"kind": "line", "points": [[70, 230], [70, 10]]}
@@ -45,13 +45,13 @@ def test_from_a_drawn_box_to_the_clip_of_a_crossing(page, service):
     expect(video).to_have_count(0)
 
 
-def test_a_recording_is_stepped_sought_and_given_a_detector(page, service, errors):
+def test_a_recording_is_stepped_sought_and_given_a_detector(page, service, excuse):
     service.add("walk", "walk.tiff", paused=True)
     open_stream(page, service, "walk")
     expect(page.get_by_role("button", name="New temperature rule")).to_be_disabled()
     drag(page, (100, 100), (200, 101))
     expect(page.locator("#notice")).to_contain_text("at least 3 px")
-    excuse(errors, "status of 422")
+    excuse("status of 422")
 
     press(page, "Step one frame")
     expect(page.locator("#picture")).to_have_attribute("data-frame", "1")
@@ -71,11 +71,11 @@ def test_a_recording_is_stepped_sought_and_given_a_detector(page, service, error
     press(page, "Details")
     press(page, "Remove stream")
     expect(page.get_by_text("No streams yet")).to_be_visible()
-    excuse(errors, "status of 40[49].*streams/walk")
+    excuse("status of 40[49].*streams/walk")
 
 
 def test_the_picture_holds_still_and_the_seed_names_its_frame(page, service):
-    service.add("walk", "walk.tiff", scale=0.01, speed=0.5)
+    service.add("walk", "walk.tiff", scale=0.01, speed=0.25)
     open_stream(page, service, "walk")
     with page.expect_request("**/tracks") as seeding:
         page.mouse.move(*on_screen(page, (200, 60)))

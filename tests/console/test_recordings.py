@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from support.discs import disc_box, walker_x
 from support.service import wait_for
 
-from .driving import drag, excuse, keys, open_stream, press
+from .driving import drag, keys, open_stream, press
 
 FILE_NAME = """=<img src=x> "a" 'b'.tiff"""
 DROP = """name => {
@@ -19,7 +19,7 @@ DROP = """name => {
 }"""
 
 
-def test_a_recording_is_uploaded_and_what_it_does_not_say_is_supplied(page, service, errors):
+def test_a_recording_is_uploaded_and_what_it_does_not_say_is_supplied(page, service, excuse):
     file = (service.media / "walk.tiff").rename(service.data.parent / FILE_NAME)
     dialog, facts = page.get_by_role("dialog"), page.locator("#source")
     page.route("**/media/stuck.seq", lambda route: None)  # held for good: to unroute would send it
@@ -71,7 +71,7 @@ def test_a_recording_is_uploaded_and_what_it_does_not_say_is_supplied(page, serv
     press(page, "Apply")
     expect(dialog.get_by_role("alert")).to_contain_text("Someone else")
     assert service.stream("walk")["fps"] == 8
-    excuse(errors, "status of 4(09|12|22)")
+    excuse("status of 4(09|12|22)")
 
 
 def test_tracks_are_kept_corrected_and_exported(page, service):

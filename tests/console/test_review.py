@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from support.discs import disc_box, walker_x
 from support.service import Service, wait_for
 
-from .driving import excuse, press
+from .driving import press
 
 ZONE = "Asia/Kolkata"
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
@@ -93,7 +93,7 @@ def test_counts_for_a_period_keep_their_sides_and_a_new_rule_starts_at_0(open_br
 
 
 def test_only_alarms_that_were_seen_are_acknowledged_and_a_night_is_reviewed(
-    open_browser, service, errors
+    open_browser, service, excuse
 ):
     def waiting():
         return [alarm["rule"] for alarm in service.call("GET", "/alarms")]
@@ -164,4 +164,4 @@ def test_only_alarms_that_were_seen_are_acknowledged_and_a_night_is_reviewed(
     expect(dialog).to_contain_text(row["local_time"][11:])
     for page in desk, phone:
         page.close()  # each may still be asking for a snapshot that was deleted
-    excuse(errors, "status of 404")
+    excuse("status of 404")

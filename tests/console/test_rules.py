@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from support.discs import disc_box, walker_x
 from support.service import wait_for
 
-from .driving import drag, excuse, keys, on_screen, open_stream, press
+from .driving import drag, keys, on_screen, open_stream, press
 from .touching import PHONE, swipe
 
 MOUNTING = {"height_m": 6, "tilt_deg": 30, "hfov_deg": 60}
@@ -20,7 +20,7 @@ def flat(rule):
     return pytest.approx([value for point in rule["points"] for value in point], abs=1)
 
 
-def test_a_zone_is_moved_and_alarms_on_a_stay_alone_in_its_hours(page, service, errors):
+def test_a_zone_is_moved_and_alarms_on_a_stay_alone_in_its_hours(page, service, excuse):
     service.add("walk", "walk.tiff", paused=True, fps=30, ground=MOUNTING)
     service.seed("walk", disc_box(walker_x(0), 120))
     open_stream(page, service, "walk")
@@ -73,7 +73,7 @@ def test_a_zone_is_moved_and_alarms_on_a_stay_alone_in_its_hours(page, service, 
     expect(page.locator("#rules li")).to_contain_text(f"Outside its hours ({never[0]})")
     counts = page.get_by_role("link", name="Counts ›")
     expect(counts).to_have_attribute("href", "#/counts?stream=walk&rule=zone")
-    excuse(errors, "status of 4[12]2")
+    excuse("status of 4[12]2")
 
     page.get_by_role("button", name="New zone rule").focus()
     keys(page, "Enter", "Enter", *["ArrowRight"] * 4, "Enter", *["ArrowDown"] * 4, "Enter")
