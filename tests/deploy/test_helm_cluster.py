@@ -108,16 +108,18 @@ def test_a_pod_goes_to_its_node_once_no_other_holds_its_volume_or_camera(cluster
     cluster.add_namespace("turns", "restricted")
     for name in ("gateway-1", "gateway-2", "gateway-3"):
         cluster.add_node(name)
+    # A scheduler for each stage: one that hears of a pod before its claim retries only in minutes.
+    roll_out(yard=camera("flir://u:old@cam"))
     with cluster.scheduler():
-        roll_out(yard=camera("flir://u:old@cam"))
         assert wait_for(lambda: node("yard")) == "gateway-2"
-        cluster.delete_pod("turns", "site-yard", grace_s=30)
-        roll_out(
-            moved=camera("FLIR://u:new@cam/?x=1"),
-            renamed={"storage": {"existingClaim": "site-yard"}},
-            other=camera("flir://cam2"),
-        )
+    cluster.delete_pod("turns", "site-yard", grace_s=30)
+    roll_out(
+        moved=camera("FLIR://u:new@cam/?x=1"),
+        renamed={"storage": {"existingClaim": "site-yard"}},
+        other=camera("flir://cam2"),
+    )
+    with cluster.scheduler():
         wait_for(lambda: is_waiting("moved") and is_waiting("renamed") and node("other"))
-        cluster.delete_pod("turns", "site-yard", grace_s=0)
-        # `moved` shares only some labels with it, and so waits for the scheduler's slow retry.
-        assert wait_for(lambda: node("renamed")) == "gateway-2"
+    cluster.delete_pod("turns", "site-yard", grace_s=0)
+    with cluster.scheduler():
+        wait_for(lambda: node("renamed") == node("moved") == "gateway-2")

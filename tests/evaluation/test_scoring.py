@@ -110,5 +110,5 @@ def test_a_long_backward_run_has_growing_times_and_holds_few_frames():
         return trackers[-1]
 
     scores(replace(small, width=4096, height=4096, read=read), start)
-    assert trackers[2].frames == [(29 - step, step / 30) for step in range(1, 30)]
+    assert trackers[2].frames == [(29 - step, round(step / 30, 9)) for step in range(1, 30)]
     assert max(most) < 10
