@@ -139,7 +139,7 @@ def test_a_wrong_password_is_sent_once_and_ends_no_service_that_a_supervisor_res
     with raw_camera(still(), login="Digest") as camera:
         source = f"flir://admin:wrong@127.0.0.1:{camera.port}"
         with Service(tmp_path, "--source", source) as service:
-            stream = service.stream("flir")
+            stream = service.opened("flir")
             assert (stream["state"], "password" in stream["error"]) == ("failed", True)
             assert "password" in service.health()["problems"][0]
             asked, channel = len(camera.requests), service.websocket()

@@ -66,12 +66,12 @@ def test_a_cameras_address_is_corrected_and_its_password_goes_to_no_other(servic
         )
         assert "password" in refusal(service, {"source": f"flir://admin:wrong@{address}"})
         channel = service.websocket()
-        shown = service.call(
-            "PATCH", "/streams/yard", {"source": f"flir://admin:{PASSWORD}@{address}"}
-        )
+        service.call("PATCH", "/streams/yard", {"source": f"flir://admin:{PASSWORD}@{address}"})
+        shown = service.opened("yard")
         assert (shown["source"], shown["state"]) == (f"flir://admin:***@{address}", "running")
         assert "ended" not in [message.get("state") for message in until(channel, state="running")]
-        shown = service.call("PATCH", "/streams/yard", {"source": shown["source"], "scale": 0.01})
+        service.call("PATCH", "/streams/yard", {"source": shown["source"], "scale": 0.01})
+        shown = service.opened("yard")
         assert (shown["state"], shown["radiometric"], len(shown["rules"])) == ("running", True, 1)
         moved = f"flir://admin:***@127.0.0.1:{stranger.port}"
         assert "Type it again" in refusal(service, {"source": moved})

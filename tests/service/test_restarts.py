@@ -80,7 +80,7 @@ def test_a_cameras_time_runs_on_while_its_worker_is_replaced(tmp_path):
         Service(tmp_path, "--source", camera) as service,
     ):
         channel = service.websocket()
-        os.kill(service.stream("flir")["pid"], signal.SIGKILL)
+        os.kill(service.opened("flir")["pid"], signal.SIGKILL)
         before = [m for m in until(channel, state="reconnecting") if m["type"] == "tracks"][-1]
         after = until(channel, type="tracks", stale=False)[-1]
     away = datetime.fromisoformat(after["timestamp"]) - datetime.fromisoformat(before["timestamp"])

@@ -16,6 +16,7 @@ from websockets.sync.client import connect
 from support.commands import start
 
 PATIENCE_S = 30
+STILL_OPENING = "The camera has sent no frame yet."
 
 
 def wait_for(condition, patience_s=PATIENCE_S):
@@ -81,7 +82,12 @@ class Service:
         return strict_json(response.text) if response.content else None
 
     def add(self, name, source, **fields):
-        return self.call("POST", "/streams", {"id": name, "source": str(source), **fields})
+        added = self.call("POST", "/streams", {"id": name, "source": str(source), **fields})
+        return self.opened(name) if added["error"] == STILL_OPENING else added
+
+    def opened(self, name):
+        """The service waits only a few seconds for a camera, and a busy machine takes longer."""
+        return wait_for(lambda: (now := self.stream(name))["error"] != STILL_OPENING and now)
 
     def stream(self, name):
         return self.call("GET", f"/streams/{name}")

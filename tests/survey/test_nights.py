@@ -32,6 +32,7 @@ from heattrail_tools.survey.job import NOT_FILMED
 from heattrail_tools.survey.state import open_cache
 from heattrail_tools.survey.workers import CRASHED, Workers
 from support.commands import HEATTRAIL, box_of, csv_rows, run
+from support.service import is_gone, wait_for
 
 SPLIT = [
     Animal([(0, 40), (9, RIGHT)]),  # in view from the first frame
@@ -174,8 +175,7 @@ def test_killed_half_way_it_leaves_no_worker_and_resumes_to_the_same_files(home,
         children = psutil.Process(process.pid).children(recursive=True)
         process.kill()
     assert len(children) >= 2
-    alive = psutil.wait_procs(children, timeout=2)[1]
-    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+    wait_for(lambda: all(is_gone(child.pid) for child in children))
     assert not (home / "nights/again.csv").exists()
     assert run(*command, cwd=home).returncode == 3
     again = (home / "nights/again.csv").read_text()
