@@ -88,6 +88,10 @@ class Status(Message, frozen=True):
     is_login_refused: bool = False
 
 
+# A camera is still being opened, which may yet succeed or fail.
+NO_FRAME_YET = Status("reconnecting", "The camera has sent no frame yet.")
+
+
 class Opened(Message, frozen=True):
     info: SourceInfo
 

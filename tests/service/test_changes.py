@@ -81,6 +81,16 @@ def test_a_cameras_address_is_corrected_and_its_password_goes_to_no_other(servic
         wait_for(lambda: service.stream("yard")["frame"] > shown["frame"])
 
 
+def test_a_stream_moves_to_a_camera_that_is_slow_to_send_its_first_frame(service):
+    def after_five_seconds(index, packets):
+        return packets if index >= 10 else []
+
+    service.add("yard", "walk.tiff", paused=True)
+    with raw_camera([disc_frame([], size=(64, 48)).pixels], 2, tamper=after_five_seconds) as camera:
+        assert service.call("PATCH", "/streams/yard", {"source": camera})["source"] == camera
+        assert service.opened("yard")["width"] == 64
+
+
 def test_a_camera_that_serves_one_client_gets_its_old_options_back(tmp_path):
     with loopback_only(), Service(tmp_path) as service, FakeCamera(A700) as camera:
         service.add("yard", camera.url)

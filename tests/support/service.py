@@ -13,10 +13,10 @@ import psutil
 import zmq
 from websockets.sync.client import connect
 
+from heattrail_service.protocol import NO_FRAME_YET
 from support.commands import start
 
 PATIENCE_S = 30
-STILL_OPENING = "The camera has sent no frame yet."
 
 
 def wait_for(condition, patience_s=PATIENCE_S):
@@ -83,11 +83,11 @@ class Service:
 
     def add(self, name, source, **fields):
         added = self.call("POST", "/streams", {"id": name, "source": str(source), **fields})
-        return self.opened(name) if added["error"] == STILL_OPENING else added
+        return self.opened(name) if added["error"] == NO_FRAME_YET.error else added
 
     def opened(self, name):
         """The service waits only a few seconds for a camera, and a busy machine takes longer."""
-        return wait_for(lambda: (now := self.stream(name))["error"] != STILL_OPENING and now)
+        return wait_for(lambda: (now := self.stream(name))["error"] != NO_FRAME_YET.error and now)
 
     def stream(self, name):
         return self.call("GET", f"/streams/{name}")

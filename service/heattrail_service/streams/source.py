@@ -77,7 +77,9 @@ async def _first_status(config: protocol.WorkerConfig) -> protocol.Status:
     outcome: asyncio.Future[protocol.Status] = asyncio.get_running_loop().create_future()
 
     def hear(message: protocol.Report | None) -> None:
-        if isinstance(message, protocol.Status) and not outcome.done():
+        if message == protocol.NO_FRAME_YET or outcome.done():
+            return
+        if isinstance(message, protocol.Status):
             outcome.set_result(message)
 
     config = msgspec.structs.replace(config, rules=[])

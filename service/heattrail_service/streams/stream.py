@@ -378,7 +378,8 @@ class Stream:
         await self._replace_worker(changes)
         # What a trial cannot show of a camera that serves one client at a time.
         status, has_moved = self.life.status, before.source != self.spec.source
-        if status.state == "failed" or (status.error and had_frames and has_moved):
+        is_down = status.error and status != protocol.NO_FRAME_YET
+        if status.state == "failed" or (is_down and had_frames and has_moved):
             await self._replace_worker(before.model_dump(include=set(changes)))
             raise InputError(f"{status.error} {source.LEFT_AS_IT_WAS}")
 

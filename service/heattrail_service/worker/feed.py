@@ -13,6 +13,7 @@ from pathlib import Path
 from heattrail import Frame, InputError
 from heattrail_drivers import CameraDown, LoginRefused, Shot, Source, SourceInfo, open_source
 from heattrail_service.protocol import (
+    NO_FRAME_YET,
     ChangePlayback,
     Conflict,
     Place,
@@ -182,7 +183,7 @@ class CameraFeed(Feed):
                 return Status("running")
             is_late = time.monotonic() - self._started_s > ABSENT_AFTER_S
             if is_late and self._status.state == "starting":
-                return Status("reconnecting", "The camera has sent no frame yet.")
+                return NO_FRAME_YET
             return self._status
 
     def change(self, change: ChangePlayback) -> None:
