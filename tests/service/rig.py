@@ -42,7 +42,7 @@ class ScriptedFeed:
 class InlineWorker:
     """Stands in for the process. Every message still goes through its encoding."""
 
-    pid = None
+    pid, has_spoken = None, True
 
     def __init__(self, rig, config, on_message, on_gone):
         self._on_message, self._on_gone = on_message, on_gone

@@ -70,8 +70,7 @@ def test_a_cameras_address_is_corrected_and_its_password_goes_to_no_other(servic
         shown = service.opened("yard")
         assert (shown["source"], shown["state"]) == (f"flir://admin:***@{address}", "running")
         assert "ended" not in [message.get("state") for message in until(channel, state="running")]
-        service.call("PATCH", "/streams/yard", {"source": shown["source"], "scale": 0.01})
-        shown = service.opened("yard")
+        shown = service.call("PATCH", "/streams/yard", {"source": shown["source"], "scale": 0.01})
         assert (shown["state"], shown["radiometric"], len(shown["rules"])) == ("running", True, 1)
         moved = f"flir://admin:***@127.0.0.1:{stranger.port}"
         assert "Type it again" in refusal(service, {"source": moved})
@@ -87,8 +86,8 @@ def test_a_stream_moves_to_a_camera_that_is_slow_to_send_its_first_frame(service
 
     service.add("yard", "walk.tiff", paused=True)
     with raw_camera([disc_frame([], size=(64, 48)).pixels], 2, tamper=after_five_seconds) as camera:
-        assert service.call("PATCH", "/streams/yard", {"source": camera})["source"] == camera
-        assert service.opened("yard")["width"] == 64
+        moved = service.call("PATCH", "/streams/yard", {"source": camera})
+        assert (moved["source"], moved["state"], moved["width"]) == (camera, "running", 64)
 
 
 def test_a_camera_that_serves_one_client_gets_its_old_options_back(tmp_path):
@@ -96,6 +95,16 @@ def test_a_camera_that_serves_one_client_gets_its_old_options_back(tmp_path):
         service.add("yard", camera.url)
         assert "left as it was" in refusal(service, {"unit": "kelvin"})
         assert service.stream("yard")["unit"] is None
+        wait_for(lambda: service.stream("yard")["state"] == "running")
+
+
+def test_such_a_camera_gets_its_old_address_back_however_late_the_new_one_fails(tmp_path):
+    lossy = FakeCamera(size=(320, 240), lost_per_mille=50)
+    with loopback_only(), Service(tmp_path) as service, lossy:
+        good = service.add("yard", f"{lossy.url}?packet_size=9000&frame_rate=30")["source"]
+        never_whole = f"{lossy.url}?packet_size=576&frame_rate=0.5"  # which shows after 5 s
+        assert "left as it was" in refusal(service, {"source": never_whole})
+        assert service.stream("yard")["source"] == good
         wait_for(lambda: service.stream("yard")["state"] == "running")
 
 

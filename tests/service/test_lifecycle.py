@@ -14,6 +14,8 @@ from support.commands import box_of, refusal
 from support.discs import disc_box
 from support.service import PATIENCE_S, Service, is_gone, messages, until, wait_for
 
+GATE = {"name": "gate", "kind": "line", "points": [[100, 240], [100, 0]]}
+
 
 def test_sigterm_closes_every_client_and_flushes_the_last_events(service):
     pids = [
@@ -94,6 +96,30 @@ def test_a_dead_or_frozen_worker_is_replaced_and_ids_go_on(service, blow):
     assert service.stream("cam")["restarts"] == 1
     assert is_gone(pid)
     assert service.stream("other")["pid"] == other["pid"]
+
+
+def test_no_request_waits_for_a_worker_that_is_loading_and_no_change_is_lost(service):
+    service.add("cam", "walk.tiff", loop=True)
+    file = service.call("POST", "/streams/cam/recording")["file"]
+    pid = service.freeze_a_loading_worker("cam")
+    for path in ("snapshot.jpg", "temperature?x=1&y=1"):
+        reply = service.api.get(f"/streams/cam/{path}")
+        assert (reply.status_code, "starting" in reply.json()["detail"]) == (409, True)
+    seek = service.api.patch("/streams/cam", json={"position": 3, "rules": [GATE]})
+    assert (seek.status_code, service.stream("cam")["rules"]) == (409, [])
+    service.call("PATCH", "/streams/cam", {"speed": 4, "rules": [GATE]})
+    assert service.call("DELETE", "/streams/cam/recording")["file"] == file
+    assert service.api.get("/streams/cam/tracks.csv").is_success
+    service.play("cam", False)
+
+    os.kill(pid, signal.SIGCONT)
+    wait_for(lambda: service.stream("cam")["state"] == "paused")
+    service.call("POST", "/streams/cam/recording", {"file": "next"})
+    service.call("PATCH", "/streams/cam", {"position": 0})
+    service.seed("cam", disc_box(40, 120))
+    service.play("cam")
+    wait_for(lambda: service.events("type=line.crossed"))
+    assert service.stream("cam")["pid"] == pid
 
 
 def test_an_ended_recording_stays_ended_when_its_worker_is_replaced(service):

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import socket
 import time
 from dataclasses import asdict
@@ -88,6 +89,16 @@ class Service:
     def opened(self, name):
         """The service waits only a few seconds for a camera, and a busy machine takes longer."""
         return wait_for(lambda: (now := self.stream(name))["error"] != NO_FRAME_YET.error and now)
+
+    def freeze_a_loading_worker(self, name):
+        """Kills the stream's worker, and stops the next before its first word. Returns its PID."""
+        pid = self.stream(name)["pid"]
+        while True:
+            os.kill(pid, signal.SIGKILL)
+            pid = wait_for(lambda dead=pid: (new := self.stream(name)["pid"]) != dead and new)
+            os.kill(pid, signal.SIGSTOP)
+            if self.stream(name)["state"] == "starting":
+                return pid
 
     def stream(self, name):
         return self.call("GET", f"/streams/{name}")

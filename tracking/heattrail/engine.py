@@ -242,7 +242,7 @@ class Engine:
         target = SeededTarget(tracker or DEFAULT_TRACKER, newest, box, **options)
         for frame in later:
             if on_passed is not None:
-                self._frame, self._moment = newest, newest.moment
+                self._moment = newest.moment
                 on_passed(self._track(track_id, label, target.estimate, target.temperature))
             target.update(newest := frame)
         self._frame, self._moment = newest, newest.moment

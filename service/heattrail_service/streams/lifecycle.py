@@ -37,10 +37,13 @@ class Lifecycle:
 
     @property
     def status(self) -> Status:
-        is_silent = self._silent_s is not None and self._silent_s > FROZEN_AFTER_S
-        if is_silent and self._status.state == "running" and not self._was_killed:
+        if self.is_silent and self._status.state == "running" and not self._was_killed:
             return Status("stalled", "The worker is busy loading a detector.")
         return self._status
+
+    @property
+    def is_silent(self) -> bool:
+        return self._silent_s is not None and self._silent_s > FROZEN_AFTER_S
 
     @property
     def is_settled(self) -> bool:

@@ -53,7 +53,7 @@ class WorkerProcess:
         self._writer: asyncio.StreamWriter | None = None
         self._replies: dict[int, asyncio.Future[Reply | Refusal]] = {}
         self._numbers = itertools.count()
-        self._has_spoken = self._is_killed = False
+        self.has_spoken = self._is_killed = False
         self._task = asyncio.create_task(self._live())
 
     @property
@@ -82,7 +82,7 @@ class WorkerProcess:
 
     async def stop(self, reason: str) -> None:
         """It may first send its last events and clips, and finish its recording."""
-        if self._has_spoken:
+        if self.has_spoken:
             self.tell(protocol.Stop(reason))
             await asyncio.wait([self._task], timeout=LEAVING_LIMIT_S)
         self.kill()
@@ -154,7 +154,7 @@ class WorkerProcess:
             elif isinstance(message, protocol.Heartbeat):
                 self._on_message(None)
             else:
-                self._has_spoken = True
+                self.has_spoken = True
                 self._on_message(message)
 
     def _answer(self, reply: Reply | Refusal) -> None:

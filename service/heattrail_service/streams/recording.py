@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -18,12 +17,12 @@ from heattrail_service.streams.saved import SavedStream
 
 SAVED_FRAMES = 100  # the count is saved this often, for the run after a crash
 
+Send = Callable[[Request[Any]], Awaitable[Any]]
+
 
 class RecordingSwitch:
-    def __init__(
-        self, stream_id: str, saved: SavedStream, ask: Callable[[Request[Any]], Awaitable[Any]]
-    ) -> None:
-        self._id, self._saved, self._ask = stream_id, saved, ask
+    def __init__(self, stream_id: str, saved: SavedStream, ask: Send, tell: Send) -> None:
+        self._id, self._saved, self._ask, self._tell = stream_id, saved, ask, tell
         self.progress = saved.recording()
 
     @property
@@ -49,9 +48,7 @@ class RecordingSwitch:
         if progress is None:
             raise Conflict("The stream is not recording.")
         self.save()
-        with contextlib.suppress(Conflict):  # a worker that is gone has stopped already
-            progress = await self._ask(StopRecording()) or progress
-        return progress
+        return await self._tell(StopRecording()) or progress
 
     def hear(self, progress: RecordingProgress) -> None:
         if (before := self.progress) is None:

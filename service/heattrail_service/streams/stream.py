@@ -47,7 +47,7 @@ class Stream:
         self.pace = Pace(spec.id)
         self.viewers = Viewers(self._send_views)
         self.settled = asyncio.Event()
-        self.recording = RecordingSwitch(spec.id, saved, self.ask)
+        self.recording = RecordingSwitch(spec.id, saved, self.ask, self.tell)
         self.arming = ArmingTimer(spec.id, hub.store)
         self.kept = KeptTracks(settings.tracks_folder / spec.id, self.spec.source)
         self._worker: WorkerProcess | None = None
@@ -132,14 +132,19 @@ class Stream:
                 yield f"Stream {self.spec.id}: {problem}"
 
     async def ask(self, request: protocol.Request[R]) -> R:
-        if self._worker is None or self.life.is_stopping or self.life.is_held:
-            raise Conflict(self.problem or "The stream's worker stopped. Try again.")
-        return await self._worker.ask(request)
+        return await self._listening_worker().ask(request)
 
-    async def tell(self, request: protocol.Request[None]) -> None:
-        """Of what matters only to a worker that runs now."""
+    async def tell(self, request: protocol.Request[R]) -> R | None:
+        """Of what the next worker would learn anyway. One that is loading is not waited for."""
+        try:
+            worker = self._listening_worker()
+        except Conflict:
+            if self._worker is not None:
+                self._worker.tell(request)
+            return None
         with contextlib.suppress(Conflict):
-            await self.ask(request)
+            return await worker.ask(request)
+        return None
 
     async def change(
         self,
@@ -166,6 +171,9 @@ class Stream:
             self._check_rules(
                 rules or [], replace(inputs, labels=None) if has_new_detector else inputs, spec
             )
+            moves = playback.position is not None or playback.step is not None
+            if moves and not has_new_source:
+                self._listening_worker()
             if has_new_source:
                 await self._set_source(changes | switches)
             elif has_new_detector:
@@ -177,7 +185,7 @@ class Stream:
             if rules is not None:
                 await self._set_rules(rules)
             if playback != protocol.ChangePlayback():
-                await self.ask(playback)
+                await (self.ask if moves else self.tell)(playback)
                 self._adopt(switches)
         await (self._hub.save() if changes or rules is not None or switches else self._hub.flush())
 
@@ -232,6 +240,15 @@ class Stream:
     def erase(self) -> None:
         self.arming.cancel()
         self.saved.erase()
+
+    def _listening_worker(self) -> WorkerProcess:
+        """It will answer or be killed within seconds. One that is loading may take minutes."""
+        life, worker = self.life, self._worker
+        is_away = life.is_silent or life.is_stopping or life.is_held
+        if worker and worker.has_spoken and not is_away:
+            return worker
+        cause = None if life.status.state in health.AT_REST else self.problem
+        raise Conflict(cause or "The stream's worker is not ready. Try again.")
 
     def _rule_problems(self) -> dict[str, str | None]:
         """But for that of delivery, which is the whole service's."""
@@ -377,9 +394,10 @@ class Stream:
         )
         await self._replace_worker(changes)
         # What a trial cannot show of a camera that serves one client at a time.
+        while had_frames and self.life.status == protocol.NO_FRAME_YET:
+            await asyncio.sleep(0.1)  # every driver gives up within seconds
         status, has_moved = self.life.status, before.source != self.spec.source
-        is_down = status.error and status != protocol.NO_FRAME_YET
-        if status.state == "failed" or (is_down and had_frames and has_moved):
+        if status.state == "failed" or (status.error and had_frames and has_moved):
             await self._replace_worker(before.model_dump(include=set(changes)))
             raise InputError(f"{status.error} {source.LEFT_AS_IT_WAS}")
 
