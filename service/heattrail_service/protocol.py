@@ -158,6 +158,7 @@ class ClipPart(Message, frozen=True):
     clips: list[int]
     marked: list[CodedPicture]
     plain: list[CodedPicture]
+    reaches_event: bool = False
     is_last: bool = False
 
 

@@ -1,11 +1,13 @@
 """What must not change, or be lost, when a worker or the service stops."""
 
 import contextlib
+import io
 import os
 import shutil
 import signal
 from datetime import datetime
 
+import av
 import cv2
 import numpy as np
 import tifffile
@@ -44,6 +46,23 @@ def test_an_open_clip_outlives_its_stream(service):
     assert service.api.get(f"{service.url}/{alarm['snapshot']}").status_code == 200
     service.call("DELETE", "/streams/hot")
     assert service.api.get(f"{service.url}/{alarm['clip']}").status_code == 200
+
+
+def test_an_open_clip_outlives_a_killed_service_up_to_its_event(tmp_path):
+    rules = [{"name": "hot", **HOT, "for_s": 2}]
+    with Service(tmp_path) as service:
+        channel = service.websocket()
+        cv2.imwrite(str(service.media / "hot.png"), disc_frame([(32, 24, 90)]).pixels)
+        service.add("hot", "hot.png", scale=0.01, fps=5, loop=True, rules=rules)
+        alarm = until(channel, type="temperature.alarm")[-1]
+        service.call("PATCH", "/streams/hot", {"speed": 0.1})  # so that the clip stays open
+        wait_for(lambda: list(service.data.glob(f"evidence/*/{alarm['event_id']}.mp4")))
+        service.process.kill()
+    with Service(tmp_path) as service:
+        for query in ("", "?overlay=false"):
+            clip = service.api.get(f"{service.url}/{alarm['clip']}{query}").raise_for_status()
+            with av.open(io.BytesIO(clip.content)) as video:
+                assert [frame.time for frame in video.decode(video=0)][-1] >= 2
 
 
 def test_a_recording_that_a_new_worker_cannot_take_up_says_so(service):

@@ -15,7 +15,7 @@ import shutil
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from pathlib import Path, PurePosixPath
 
 from heattrail_service.formats.files import replacing
@@ -32,6 +32,7 @@ SUFFIXES: dict[EvidenceKind, str] = {"snapshot": ".jpg", "clip": ".mp4"}
 PLAIN = ".plain"  # it sorts after them, so that a plain copy is the last of the two to be deleted
 
 Name = tuple[int, str]  # an event's ID, and a suffix
+MakePair = Callable[[], tuple[bytes, bytes]]  # with the overlay, and without
 
 
 def name_at(address: str) -> Name:
@@ -58,7 +59,7 @@ class Evidence:
             self._evict()  # on a full disk, the store could not even be opened
         self._promised_s: dict[Name, float] = {}
         self._unwritten: deque[tuple[Name, bytes]] = deque()
-        self._making: set[asyncio.Task[None]] = set()
+        self._making: dict[Name, asyncio.Task[None]] = {}
         self._has_work = asyncio.Event()
         self._task = asyncio.create_task(self._run())
 
@@ -82,11 +83,13 @@ class Evidence:
         self.add(plain_name(name), plain)
         self.add(name, marked)
 
-    def make_pair(self, name: Name, make: Callable[[], tuple[bytes, bytes]]) -> None:
+    def make_pair(self, name: Name, make: MakePair) -> None:
         """As `add_pair`, with what `make` returns on a thread."""
-        task = asyncio.create_task(self._make_pair(name, make))
-        self._making.add(task)
-        task.add_done_callback(self._making.discard)
+        self._start(name, self._make_pair(name, make, self._making.get(name)))
+
+    def draft_pair(self, name: Name, make: MakePair) -> None:
+        """What is left of it after a crash or a power cut. It is still waited for."""
+        self._start(name, asyncio.to_thread(self._write_draft, name, make))
 
     def keep_within(self, max_bytes: int, oldest_id: int) -> None:
         self._max_bytes, self._oldest_id = max_bytes, oldest_id
@@ -122,8 +125,20 @@ class Evidence:
     def _path(self, name: Name) -> Path:
         return self._folder / str(name[0] // EVENTS_PER_FOLDER) / f"{name[0]}{name[1]}"
 
-    async def _make_pair(self, name: Name, make: Callable[[], tuple[bytes, bytes]]) -> None:
+    def _start(self, name: Name, work: Coroutine[None, None, None]) -> None:
+        task = self._making[name] = asyncio.create_task(work)
+        task.add_done_callback(lambda _: self._making[name] is task and self._making.pop(name))
+
+    def _write_draft(self, name: Name, make: MakePair) -> None:
+        with contextlib.suppress(Exception):  # the whole one meets the same trouble, and reports it
+            marked, plain = make()
+            self._write(plain_name(name), plain)
+            self._write(name, marked)
+
+    async def _make_pair(self, name: Name, make: MakePair, draft: Awaitable[None] | None) -> None:
         try:
+            if draft is not None:
+                await draft
             self.add_pair(name, *await asyncio.to_thread(make))
         except Exception as error:
             log.error("The evidence of event %d could not be made: %s", name[0], error)
@@ -156,12 +171,13 @@ class Evidence:
         if not self._evict(len(content)):
             raise OSError(errno.ENOSPC, "the disk is nearly full, and the rest is kept for events")
         path = self._path(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as draft:
-            draft.write_bytes(content)
         with self._files_lock:
-            heapq.heappush(self._files, (name, len(content)))
-            self.used_bytes += len(content)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            added_bytes = len(content) - (path.stat().st_size if path.exists() else 0)
+            with replacing(path) as unfinished:
+                unfinished.write_bytes(content)
+            heapq.heappush(self._files, (name, added_bytes))  # beside its draft's, if it had one
+            self.used_bytes += added_bytes
         self._evict()
 
     def _evict(self, coming_bytes: int = 0) -> bool:

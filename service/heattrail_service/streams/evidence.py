@@ -7,7 +7,7 @@ from functools import partial
 
 from heattrail_service.events import Hub
 from heattrail_service.events.evidence import SUFFIXES, Name
-from heattrail_service.protocol import ClipPart, CodedPicture, Evidence, EvidenceKind, Snapshot
+from heattrail_service.protocol import ClipPart, Evidence, EvidenceKind, Snapshot
 
 
 class EvidenceCollector:
@@ -33,6 +33,8 @@ class EvidenceCollector:
             self._files.promise(self._promised[number])  # it is waited for while it grows
             if evidence.marked:
                 self._clips[number].append(evidence)
+            if evidence.reaches_event and (parts := self._clips.get(number)):
+                self._files.draft_pair(self._promised[number], partial(_mp4_pair, parts.copy()))
             if evidence.is_last:
                 self._finish(number)
 
@@ -44,14 +46,14 @@ class EvidenceCollector:
     def _finish(self, number: int) -> None:
         name = self._promised.pop(number)
         if parts := self._clips.pop(number, None):
-            marked = [picture for part in parts for picture in part.marked]
-            plain = [picture for part in parts for picture in part.plain]
-            self._files.make_pair(name, partial(_mp4_pair, marked, plain))
+            self._files.make_pair(name, partial(_mp4_pair, parts))
         else:
             self._files.withdraw(name)
 
 
-def _mp4_pair(marked: list[CodedPicture], plain: list[CodedPicture]) -> tuple[bytes, bytes]:
+def _mp4_pair(parts: list[ClipPart]) -> tuple[bytes, bytes]:
     from heattrail_service.worker.clips import mp4  # it loads FFmpeg
 
+    marked = [picture for part in parts for picture in part.marked]
+    plain = [picture for part in parts for picture in part.plain]
     return mp4(marked), mp4(plain)

@@ -122,23 +122,27 @@ class EvidenceRecorder:
         self._recent.append(job)
         while len(self._recent) > 1 and time_s - self._recent[1].frame.time_s >= BEFORE_S:
             self._recent.popleft()
-        if job.clip is not None:
-            self._extend_clip(job.clip, time_s)
+        is_new_clip = job.clip is not None and self._extend_clip(job.clip, time_s)
         if job.snapshot is not None:
             self._send_snapshot(job.snapshot)  # first, since a notification waits for it
         if self._open:
             self._code_recent()
+            if is_new_clip:
+                self._send(ClipPart([self._open[-1].number], [], [], reaches_event=True))
             self._finish([clip for clip in self._open if time_s >= clip.end_s])
         elif time_s - self._coded_s >= BEFORE_S:  # no later clip can use what they hold
             self._encoders = None
 
-    def _extend_clip(self, number: int, event_s: float) -> None:
-        if not (self._open and self._open[-1].number == number):
-            self._open.append(_Clip(number, event_s))
-            if self._encoders is not None:
-                marked, plain = (encoder.since(event_s - BEFORE_S) for encoder in self._encoders)
-                self._send(ClipPart([number], marked, plain))
-        self._open[-1].end_s = event_s + AFTER_S
+    def _extend_clip(self, number: int, event_s: float) -> bool:
+        """Whether it is a new one."""
+        if self._open and self._open[-1].number == number:
+            self._open[-1].end_s = event_s + AFTER_S
+            return False
+        self._open.append(_Clip(number, event_s + AFTER_S))
+        if self._encoders is not None:
+            marked, plain = (encoder.since(event_s - BEFORE_S) for encoder in self._encoders)
+            self._send(ClipPart([number], marked, plain))
+        return True
 
     def _send_snapshot(self, number: int) -> None:
         overlay = Overlay()
