@@ -7,7 +7,7 @@ from typing import Any
 
 from heattrail.frame import Frame
 from heattrail.geometry import Box
-from heattrail.target_temperature import Thermometer
+from heattrail.target_temperature import TargetTemperature, Thermometer
 from heattrail.trackers import start_tracker
 from heattrail.trackers.base import seed_box
 from heattrail.tracks import Estimate, State
@@ -18,20 +18,30 @@ def timed_from(seed_s: float, frame: Frame) -> Frame:
     return replace(frame, time_s=round(frame.time_s - seed_s, 9))
 
 
+class SeededThermometer:
+    """For one target, from its seed on."""
+
+    def __init__(self, seed_s: float) -> None:
+        self._seed_s, self._thermometer = seed_s, Thermometer()
+
+    def step(self, frame: Frame, box: Box, state: State) -> TargetTemperature | None:
+        frame = timed_from(self._seed_s, frame)
+        reading = self._thermometer.read(frame, 0, box) if state is State.TRACKING else None
+        self._thermometer.learn(frame, {0: box})
+        return reading
+
+
 class SeededTarget:
     """It has a clock and a thermometer of its own, so nothing before the seed changes its track."""
 
     def __init__(self, tracker: str, frame: Frame, box: Box, **options: Any) -> None:
-        self._seed_s, self._thermometer = frame.time_s, Thermometer()
-        frame = timed_from(self._seed_s, frame)
-        self._tracker = start_tracker(tracker, frame, box, **options)
+        self._seed_s, self._thermometer = frame.time_s, SeededThermometer(frame.time_s)
+        self._tracker = start_tracker(tracker, timed_from(self._seed_s, frame), box, **options)
         self._take(frame, Estimate(seed_box(box, frame.width, frame.height), State.TRACKING, 1.0))
 
     def update(self, frame: Frame) -> None:
-        frame = timed_from(self._seed_s, frame)
-        self._take(frame, self._tracker.update(frame))
+        self._take(frame, self._tracker.update(timed_from(self._seed_s, frame)))
 
     def _take(self, frame: Frame, estimate: Estimate) -> None:
-        self.estimate, is_seen = estimate, estimate.state is State.TRACKING
-        self.temperature = self._thermometer.read(frame, 0, estimate.box) if is_seen else None
-        self._thermometer.learn(frame, {0: estimate.box})
+        self.estimate = estimate
+        self.temperature = self._thermometer.step(frame, estimate.box, estimate.state)

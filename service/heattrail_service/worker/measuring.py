@@ -8,7 +8,7 @@ from dataclasses import replace
 from heattrail import Box, Frame, Ground, State, Track
 from heattrail.frame import Moment
 from heattrail.ground import GroundMeter
-from heattrail.seeded import timed_from
+from heattrail.seeded import SeededThermometer
 from heattrail.target_temperature import TargetTemperature, Thermometer
 from heattrail_drivers import Shot, SourceInfo
 from heattrail_service.formats.messages import TrackJson, track_json
@@ -72,21 +72,18 @@ class _Thermometers:
 
     def __init__(self, drawn: Mapping[int, TrackSummary]) -> None:
         self._drawn, self._shared = drawn, Thermometer()
-        self._own: dict[int, tuple[float, Thermometer]] = {}  # with the time of its first frame
+        self._own: dict[int, SeededThermometer] = {}
 
     def step(self, frame: Frame, tracks: list[Track]) -> dict[int, TargetTemperature | None]:
         readings = {}
         for track in tracks:
-            timed, thermometer = frame, self._shared
             if track.id in self._drawn:
-                seed_s, thermometer = self._own.setdefault(track.id, (frame.time_s, Thermometer()))
-                timed = timed_from(seed_s, frame)
-            if track.state is State.TRACKING:
-                readings[track.id] = thermometer.read(timed, track.id, track.box)
-            if track.id in self._drawn:
-                thermometer.learn(timed, {track.id: track.box})
+                own = self._own.setdefault(track.id, SeededThermometer(frame.time_s))
+                readings[track.id] = own.step(frame, track.box, track.state)
                 if frame.index == self._drawn[track.id].last:
                     del self._own[track.id]
+            elif track.state is State.TRACKING:
+                readings[track.id] = self._shared.read(frame, track.id, track.box)
         self._shared.learn(frame, {track.id: track.box for track in tracks})
         return readings
 
