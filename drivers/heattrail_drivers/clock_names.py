@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from fractions import Fraction
 from itertools import groupby, pairwise
@@ -15,8 +16,11 @@ from statistics import median
 
 from natsort import natsorted, ns
 
+from heattrail_drivers.clock_spelling import spellings
+
 _HOUR_S, _DAY_S = 3600, 86_400
 _FASTEST_FPS = 250  # digits that would mean more are a counter, and no part of a second
+_TIME_MARK = "<time>"  # its place in a series' name
 
 _DATE = r"(?P<year>(?:19|20)\d\d)\D?(?P<month>\d\d)\D?(?P<day>\d\d)"
 _TIME = r"(?P<hour>[01]\d|2[0-3])(?P<mark>[-_.:h]?)(?P<minute>[0-5]\d)[-_.:m]?(?P<second>[0-5]\d)"
@@ -27,6 +31,8 @@ _OF_DAY = re.compile(rf"(?<!\d)(?=(?P<whole>{_TIME}{_PART})(?!\d))", re.A)
 _TO_THE_MINUTE = re.compile(rf"(?<!\d){_DATE}\D{{0,4}}(\d\d)\D?(\d\d)(?!\d)", re.A)
 _TWO_FIELDS = re.compile(r"(?<!\d)([0-5]\d)[-_.:hm]([0-5]\d)\D*$", re.A)
 _HOUR_FOLDER = re.compile(rf"{_DATE}/([01]\d|2[0-3])(?=/)", re.A)  # as Frigate has it
+_ANY_DATE = re.compile(rf"(?<!\d){_DATE}(?!\d)", re.A)
+_NUMBER_BEFORE_TIME = re.compile(rf"(?<![^\W_])\d+(?=[-_ ]{_TIME_MARK})", re.A)
 _DECIMAL = re.compile(r"(?<![\d.])(\d+)\.(\d+)(?!\.?\d)", re.A)
 
 
@@ -36,14 +42,14 @@ class _Reading:
 
     series: str  # what the files of one camera share
     second: int
-    part_s: Fraction = Fraction(0)
+    part: str = ""  # the digits of a part of that second
     cycle_s: int | None = None  # after which such names start again
     is_utc: bool = False
     is_certain: bool = True  # it cannot well be a plain number
 
     @property
     def time_s(self) -> Fraction:
-        return self.second + self.part_s
+        return self.second + Fraction(f"0.{self.part or 0}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,35 +65,84 @@ def successive(paths: Sequence[PurePath]) -> Iterator[tuple[int, int, float]]:
     A name such as 20.09 has two meanings, and each gives its own pairs. Only the files' lengths
     can tell which is right.
     """
-    series = defaultdict(list)
-    for index, path in enumerate(paths):
-        for reading in _readings(path):
-            series[reading.series, reading.cycle_s, path.suffix].append((reading.time_s, index))
-    for (_, cycle_s, _), files in series.items():
-        for (begun_s, one), (next_s, other) in pairwise(_in_turn(files, cycle_s)):
+    for series in _series(paths):
+        files = [(reading.time_s, index) for index, reading in series]
+        for (begun_s, one), (next_s, other) in pairwise(_in_turn(files, series[0][1].cycle_s)):
             if next_s > begun_s:
                 yield one, other, float(next_s - begun_s)
+
+
+def counts_files(stem: str) -> bool:
+    """Of the first file in a series: False if its last number is a day or a time of day."""
+    for name in spellings(stem):
+        for pattern in (_DATED, _TO_THE_MINUTE, _ANY_DATE):
+            if (found := pattern.search(name)) and not re.search(r"\d", name[found.end() :]):
+                with suppress(ValueError):
+                    _midnight_s(found)
+                    after_day = re.sub(r"\D", "", name[found.end("day") : found.end()])
+                    has_part = bool(found.groupdict().get("part"))
+                    return has_part or (bool(after_day) and int(after_day) < 100)
+    return True
 
 
 def in_time_order(names: Sequence[str]) -> list[NamedPicture]:
     """By the clock, with their times, if all the names tell it. Else by the numbers in them."""
     names = _by_number(names)
-    readings = []
-    for name in names:
-        reading = next(_readings(PurePath(name)), None)
-        if reading is None or not reading.is_certain:
-            return list(map(NamedPicture, names))
-        readings.append(reading)
-    if len({(reading.series, reading.cycle_s) for reading in readings}) == 1:
-        files = [(reading.time_s, index) for index, reading in enumerate(readings)]
-        times_s, order = zip(*_in_turn(files, readings[0].cycle_s), strict=True)
-        if spread_s := _spread(times_s):
-            is_utc = readings[0].is_utc
-            return [
-                NamedPicture(names[index], time_s, _utc(time_s) if is_utc else None)
-                for index, time_s in zip(order, spread_s, strict=True)
-            ]
-    return list(map(NamedPicture, names))
+    ways = [
+        _timed(names, [reading for _, reading in series])
+        for series in _series([PurePath(name).with_suffix(".png") for name in names])
+        if len(series) == len(names) and all(reading.is_certain for _, reading in series)
+    ]
+    # 01-05 and 02-05 are two days of May, and not January and February.
+    return min(filter(None, ways), key=_span_s, default=list(map(NamedPicture, names)))
+
+
+def _series(paths: Sequence[PurePath]) -> list[list[tuple[int, _Reading]]]:
+    """The files, by index, that one way of reading takes for one camera's."""
+    alike = defaultdict(list)
+    for index, path in enumerate(paths):
+        for way, name in enumerate(spellings((path.parent / path.stem).as_posix())):
+            for reading in _readings(name):
+                unnumbered = _NUMBER_BEFORE_TIME.sub("", reading.series)
+                alike[way, unnumbered, reading.cycle_s, path.suffix].append((index, reading))
+    series: list[list[tuple[int, _Reading]]] = []
+    for files in alike.values():
+        by_number = defaultdict(list)
+        for index, reading in files:
+            by_number[reading.series].append((index, reading))
+        # A number before the time is a camera's if it repeats, and else counts the files.
+        series += [files] if len(by_number) == len(files) else by_number.values()
+    return series
+
+
+def _timed(names: Sequence[str], readings: list[_Reading]) -> list[NamedPicture]:
+    """Empty if the names tell no pace."""
+    if all(not one.is_utc and not one.part and one.second % _DAY_S < 60 for one in readings):
+        return []  # a date and a counter, such as 2024-05-06_000001
+    readings = _with_whole_parts(readings)
+    files = [(reading.time_s, index) for index, reading in enumerate(readings)]
+    times_s, order = zip(*_in_turn(files, readings[0].cycle_s), strict=True)
+    is_utc = readings[0].is_utc
+    if not (is_utc or int(times_s[0]) < int(times_s[-1])):
+        return []  # the time of the start and a counter, such as 222009_010
+    return [
+        NamedPicture(names[index], time_s, _utc(time_s) if is_utc else None)
+        for index, time_s in zip(order, _spread(times_s), strict=False)
+    ]
+
+
+def _with_whole_parts(readings: list[_Reading]) -> list[_Reading]:
+    """Beside .110, a .90 is 90 ms: a decimal would have no 0 at its end, or always one width."""
+    parts = {reading.part for reading in readings if reading.part}
+    widths = set(map(len, parts))
+    if len(widths) < 2 or not any(len(part) > 1 and part.endswith("0") for part in parts):
+        return readings
+    width = max(widths) if max(widths) < 3 else 3 * math.ceil(max(widths) / 3)
+    return [replace(reading, part=reading.part.zfill(width)) for reading in readings]
+
+
+def _span_s(pictures: list[NamedPicture]) -> Fraction:
+    return (pictures[-1].time_s or Fraction(0)) - (pictures[0].time_s or 0)
 
 
 def _by_number(names: Sequence[str]) -> list[str]:
@@ -132,18 +187,20 @@ def _spread(times_s: Sequence[Fraction]) -> list[Fraction]:
     return spread_s
 
 
-def _readings(path: PurePath) -> Iterator[_Reading]:
-    stem, folder = path.stem, path.parent.as_posix() + "/"
+def _readings(name: str) -> Iterator[_Reading]:
+    """Of a path without its suffix."""
+    stem = name.rpartition("/")[2]
+    folder = name.removesuffix(stem)
     # Folders are named by the day or hour too, and a name may also hold its end or a counter.
     anywhen = re.sub(_DATE, "", _HOUR_FOLDER.sub("", folder), flags=re.A)
 
     def series(place: str, start: int, end: int) -> str:
-        return place + stem[:start] + re.sub(r"\d+", "", stem[end:])
+        return place + stem[:start] + _TIME_MARK + re.sub(r"\d+", "", stem[end:])
 
     with suppress(ValueError):  # no such day
         if found := _DATED.search(stem):
             second = _midnight_s(found) + _second_of_day(found)
-            yield _Reading(series(anywhen, *found.span()), second, _part_s(found))
+            yield _Reading(series(anywhen, *found.span()), second, found["part"] or "")
             return
     with suppress(ValueError):
         if found := _TO_THE_MINUTE.search(stem):
@@ -151,18 +208,23 @@ def _readings(path: PurePath) -> Iterator[_Reading]:
             yield _Reading(series(anywhen, *found.span()), second, is_certain=False)
             return
     if found := _UNIX.search(stem):
-        unix_s, part_s = int(found["unix"]), _part_s(found)
-        yield _Reading(series(anywhen, *found.span()), unix_s, part_s, is_utc=True)
+        unix_s, part = int(found["unix"]), found["part"] or ""
+        yield _Reading(series(anywhen, *found.span()), unix_s, part, is_utc=True)
         return
     times = list(_OF_DAY.finditer(stem))
     for found in times:  # a day such as 06-05-24 looks like a time too
         yield _Reading(
             series(folder, *found.span("whole")),
             _second_of_day(found),
-            _part_s(found),
+            found["part"] or "",
             _DAY_S,
             is_certain=len(times) == 1 and found["mark"] not in ("", "_"),
         )
+    with suppress(ValueError):
+        if times and (day := _ANY_DATE.search(folder)):
+            place = anywhen.replace(f"/{times[0]['hour']}/", "/")
+            second = _midnight_s(day) + _second_of_day(times[0])
+            yield _Reading(series(place, *times[0].span("whole")), second)
     if not times and (found := _TWO_FIELDS.search(stem)):
         minutes_and_seconds = int(found[1]) * 60 + int(found[2])
         with suppress(ValueError):
@@ -182,10 +244,6 @@ def _midnight_s(found: re.Match[str]) -> int:
 
 def _second_of_day(found: re.Match[str]) -> int:
     return int(found["hour"]) * _HOUR_S + int(found["minute"]) * 60 + int(found["second"])
-
-
-def _part_s(found: re.Match[str]) -> Fraction:
-    return Fraction(f"0.{found['part'] or 0}")
 
 
 def _utc(unix_s: Fraction) -> datetime:

@@ -78,6 +78,8 @@ def test_doubles_become_float32_with_nan_where_there_is_no_reading(path):
     ("dialect", "stated"),
     [
         ("imagej", {"finterval": 250, "tunit": "ms", "fps": 7}),
+        ("imagej", {"finterval": 250, "tunit": "Millisec", "fps": 7}),
+        ("imagej", {"finterval": 0.25 / 60, "tunit": "minutes"}),
         ("imagej", {"fps": 4}),
         ("ome", {"TimeIncrement": 0.25}),
         ("ome", {"TimeIncrement": 250_000, "TimeIncrementUnit": "µs"}),

@@ -7,6 +7,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from survey.nights import (
@@ -172,10 +173,10 @@ def test_jitter_is_no_path():
     assert visit.path_px == 0
 
 
-def write_video(path, shown):
+def write_video(path, shown, created_at=None):
     shown = list(shown)
     with av.open(path, "w") as container:
-        container.metadata["creation_time"] = shown[0].recorded_at.isoformat()
+        container.metadata["creation_time"] = (created_at or shown[0].recorded_at).isoformat()
         stream = container.add_stream("libx264", FPS, width=WIDTH, height=HEIGHT)
         for frame in shown:
             grey = ((frame.temperatures_c() - 5) * 8).astype(np.uint8)
@@ -191,6 +192,33 @@ def test_videos_of_two_cameras_join_each_with_its_own(tmp_path):
     files = [(visit.first.file.name, visit.last.file.name) for visit in visits]
     assert files == [("cam1_0.mp4", "cam1_1.mp4"), ("cam2_0.mp4", "cam2_1.mp4")]
     assert visits[0].last.recorded_at.isoformat().startswith("2025-06-01T21:00:27")
+
+
+@pytest.mark.parametrize("names", [("out000", "out001"), ("20250601_210000", "20250601_210020")])
+def test_segments_that_all_state_the_first_ones_time_are_joined_and_timed(tmp_path, names):
+    begun_at = next(frames([], 0, 1)).recorded_at
+    for name, span_s in zip(names, [(0, 20), (20, 40)], strict=True):
+        write_video(tmp_path / f"{name}.mp4", frames([crossing(12)], *span_s), begun_at)
+    (visit,) = survey(tmp_path, tmp_path / "v.csv", every_s=None).visits
+    assert visit.last.recorded_at.isoformat().startswith("2025-06-01T21:00:27")
+
+
+def test_files_of_successive_days_are_not_joined(tmp_path):
+    for day, span_s in enumerate([(0, 20), (20, 40)], 1):
+        write_stack(tmp_path / f"2025-06-0{day}.tif", frames([crossing(12)], *span_s))
+    assert len(csv_rows(output("survey", tmp_path, "--fps", FPS, "--jobs", 1))) == 2
+
+
+def test_fps_corrects_a_stated_rate_only_where_none_is_a_guess(tmp_path):
+    def durations_s():
+        rows = csv_rows(output("survey", tmp_path, "--fps", 2 * FPS, "--jobs", 1))
+        return [float(row["duration_s"]) for row in rows]
+
+    pixels = np.stack([frame.pixels for frame in frames([crossing(2)], 0, 20)])
+    tifffile.imwrite(tmp_path / "a.tif", pixels, imagej=True, metadata={"axes": "TYX", "fps": FPS})
+    assert durations_s() == pytest.approx([7.5], abs=1)
+    write_stack(tmp_path / "b.tif", frames([crossing(2)], 0, 20))
+    assert durations_s() == pytest.approx([15, 7.5], abs=1)
 
 
 def test_the_best_view_is_tight_on_the_body_and_not_the_largest_box():

@@ -29,9 +29,12 @@ class FolderReader(Reader):
         self._folder, names = find_pictures(folder)
         self._pictures = in_time_order(names)
         with closing(self._open(0)) as reader:
-            self._timed = _only_entry(reader).stated_s is not None
-            self.nominal_fps = reader.nominal_fps
+            # Without a clock, each file's time counts from its own start.
+            self._timed = _only_entry(reader).recorded_at is not None
+            self.nominal_fps, interval_s = reader.nominal_fps, reader.interval_s
         self._stated_fps = _sequence_fps(self._folder)
+        if interval_s and not self._stated_fps and self._pictures[0].time_s is None:
+            self._stated_fps = 1 / interval_s
 
     def entries(self, start: int = 0) -> Iterator[Entry]:
         for index, picture in enumerate(self._pictures):

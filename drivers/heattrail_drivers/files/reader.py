@@ -52,6 +52,7 @@ class Entry:
 
 class Reader(ABC):
     nominal_fps = DEFAULT_FPS  # paces the frames that have no usable time
+    interval_s: Fraction | None = None  # between frames, if even a file of one states it
     pixel_aspect = 1.0  # known once the first frame is read
     is_growing = False  # then a cut at its end is no fault
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import logging
 import math
+import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
@@ -39,8 +40,18 @@ _COMPRESSIONS = {
     COMPRESSION[name]
     for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "ZSTD", "LZMA", "JPEG")
 }
-_SECONDS = {"sec": 1, "s": 1, "ms": 1e-3, "msec": 1e-3, "us": 1e-6, "min": 60, "hr": 3600}
-_SECONDS |= {"second": 1, "seconds": 1, "h": 3600, "hour": 3600, "µs": 1e-6, "ns": 1e-9}
+# OME's symbols, and what people type into ImageJ, which writes µ as an escape.
+_SECONDS = {
+    r"s|sec(ond)?s?": 1,
+    r"ds": 0.1,
+    r"cs": 0.01,
+    r"(m|milli)(s|sec(ond)?s?)": 1e-3,
+    r"(u|µ|μ|\\u00b5|micro)(s|sec(ond)?s?)": 1e-6,
+    r"(n|nano)(s|sec(ond)?s?)": 1e-9,
+    r"min(ute)?s?": 60,
+    r"h|h(ou)?rs?": 3600,
+    r"d|days?": 86_400,
+}
 
 
 class TiffReader(Reader):
@@ -53,7 +64,7 @@ class TiffReader(Reader):
             self._check(self._first)
             imagej = self._tiff.imagej_metadata or {}
             ome = _ome_pixels(self._first.description)
-            self._interval_s = _frame_interval_s(imagej, ome)
+            self.interval_s = _frame_interval_s(imagej, ome)
             self._times_s = _plane_times_s(ome)
             self._no_data = _number(self._first.tags.valueof("GDAL_NODATA"))
             self._orientation = Orientation.from_tag(self._first.tags.valueof(ORIENTATION_TAG))
@@ -96,7 +107,7 @@ class TiffReader(Reader):
     def _entry(self, index: int, read: partial[Picture]) -> Entry:
         if index < len(self._times_s):
             return Entry(index, read, self._times_s[index])
-        return Entry(index, read, None if self._interval_s is None else index * self._interval_s)
+        return Entry(index, read, None if self.interval_s is None else index * self.interval_s)
 
     def _count_block(self, imagej: dict[str, Any]) -> int:
         """How many frames lie back to back behind the first directory.
@@ -231,16 +242,18 @@ def _ome_pixels(description: str) -> ElementTree.Element | None:
 
 def _seconds(value: Any, unit: str) -> Fraction | None:
     number = _number(value)
-    if number is None or not math.isfinite(number) or unit not in _SECONDS:
-        return None
-    return Fraction(number * _SECONDS[unit])
+    for names, unit_s in _SECONDS.items():
+        if number is not None and re.fullmatch(names, str(unit).strip(), re.I):
+            return Fraction(number * unit_s) if math.isfinite(number * unit_s) else None
+    return None
 
 
 def _frame_interval_s(imagej: dict[str, Any], ome: ElementTree.Element | None) -> Fraction | None:
     stated = [_seconds(imagej.get("finterval"), imagej.get("tunit", "s"))]
     if ome is not None:
         stated.append(_seconds(ome.get("TimeIncrement"), ome.get("TimeIncrementUnit", "s")))
-    if fps := _number(imagej.get("fps")):
+    # Beside an interval, even in an unknown unit, it is only the speed of playing.
+    if (fps := _number(imagej.get("fps"))) and not imagej.get("finterval"):
         stated.append(_seconds(1 / fps, "s"))
     return next((seconds for seconds in stated if seconds and 1e-5 < seconds < 1e7), None)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from heattrail import InputError
@@ -59,6 +59,10 @@ class Survey:
             causes = (texts[0] for texts in faults.values() if texts)
             cause = next(causes, "Name recordings, or folders that hold some.")
             raise InputError(f"There is no recording to survey. {cause}")
+        is_fps_unused = "fps" in self._given and not any("fps" in r.options for r in recordings)
+        if is_fps_unused and not self.settings.corrects_fps:  # so it is meant for a stated rate
+            correcting = replace(self, settings=replace(self.settings, corrects_fps=True))
+            return correcting.run(search, merge_gap_s=merge_gap_s, join=join)
         notes = self._notes_on_options(recordings)
         others = [r.found.path for r in examined if not (r.first or r.found.expected)]
         if left_out := sorted(search.left_out + others):

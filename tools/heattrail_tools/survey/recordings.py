@@ -11,7 +11,7 @@ import numpy as np
 
 from heattrail import Frame, InputError
 from heattrail.arrays import Array
-from heattrail_drivers import Source, open_source
+from heattrail_drivers import Source, SourceInfo, open_source
 from heattrail_drivers.calibrating import ImpossibleScene, UnusableOptions
 from heattrail_tools.survey.faults import legible, noting_faults
 from heattrail_tools.survey.finding import Found
@@ -30,6 +30,7 @@ class SurveySettings:
     source_options: dict[str, Any]
     every_s: float | None = None  # None looks at every frame
     min_score: float | None = None
+    corrects_fps: bool = False  # `fps` is also for files that state a rate
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +73,7 @@ class Recording:
 def examine(found: Found, settings: SurveySettings) -> Recording:
     recording = Recording(found)
     with noting_faults() as faults:
-        recording.options = list(_suitable(recording, settings.source_options))
+        recording.options = list(_suitable(recording, settings))
         with recording.open(settings) as source:
             limits = {"min_temp_c", "max_temp_c"} & set(settings.detector_options)
             if limits and not source.info.radiometric:
@@ -108,22 +109,25 @@ def _summary(frame: Frame) -> FrameSummary:
     return FrameSummary(frame.time_s, frame.recorded_at, samples)
 
 
-def _suitable(recording: Recording, given: dict[str, Any]) -> dict[str, Any]:
+def _suitable(recording: Recording, settings: SurveySettings) -> dict[str, Any]:
     """What is said of a whole folder must not overrule a file's own units or times."""
-    if not given:
+    if not (given := settings.source_options):
         return {}
-    options, frame = _accepted(recording, _without(given, *_TEMPERATURE_OPTIONS, "fps"))
+    options, info, frame = _accepted(recording, _without(given, *_TEMPERATURE_OPTIONS, "fps"))
     if frame.calibration is None:
-        options, frame = _accepted(recording, _without(given, "fps"))
-    if "fps" in given and frame.recorded_at is None:
+        options, info, frame = _accepted(recording, _without(given, "fps"))
+    takes_fps = info.fps_is_assumed or settings.corrects_fps
+    if "fps" in given and takes_fps and frame.recorded_at is None:
         options["fps"] = given["fps"]
     return options
 
 
-def _accepted(recording: Recording, options: dict[str, Any]) -> tuple[dict[str, Any], Frame]:
+def _accepted(
+    recording: Recording, options: dict[str, Any]
+) -> tuple[dict[str, Any], SourceInfo, Frame]:
     try:
         with open_source(recording.found.path, **options) as source:
-            return options, next(iter(source))
+            return options, source.info, next(iter(source))
     except UnusableOptions as error:
         names = list(error.names)
         if isinstance(error, ImpossibleScene):

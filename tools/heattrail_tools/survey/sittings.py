@@ -7,11 +7,12 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from datetime import datetime
+from itertools import groupby, pairwise, takewhile
 
 import numpy as np
 
-from heattrail_drivers.clock_names import successive
+from heattrail_drivers.clock_names import counts_files, successive
 from heattrail_tools.survey.recordings import Recording
 
 PIECE_S = 120.0  # long beside a lead-in, and little to lose to a crash
@@ -30,6 +31,7 @@ class Piece:
     start: int
     stop: int | None  # None reads to the end
     offset_s: float  # from the file's time to the sitting's
+    clock_lag_s: float = 0.0  # a segment may state the time at which the first one began
 
 
 def sittings(recordings: Sequence[Recording], *, join: bool) -> list[list[Piece]]:
@@ -57,21 +59,24 @@ def sittings(recordings: Sequence[Recording], *, join: bool) -> list[list[Piece]
             continuations.add(other)
     found = []
     for index in sorted(set(range(len(recordings))) - continuations):
-        offset_s = 0.0
-        pieces = cut(recordings[index], offset_s)
-        while index in following and (last := recordings[index].last):
+        offset_s = lag_s = 0.0
+        pieces = cut(recordings[index], offset_s, lag_s)
+        while index in following and (last := (before := recordings[index]).last):
             index, gap_s = following[index]
-            offset_s += last.time_s + gap_s
-            pieces += cut(recordings[index], offset_s)
+            later_s = last.time_s + gap_s
+            offset_s += later_s
+            lag_s = lag_s + later_s if _begun_at(before) == _begun_at(recordings[index]) else 0.0
+            pieces += cut(recordings[index], offset_s, lag_s)
         found.append(pieces)
     return found
 
 
-def cut(recording: Recording, offset_s: float) -> list[Piece]:
+def cut(recording: Recording, offset_s: float, clock_lag_s: float = 0.0) -> list[Piece]:
     count = max(min(math.ceil(recording.duration_s / PIECE_S), MOST_PIECES, recording.frames), 1)
     starts = [recording.frames * number // count for number in range(count)]
     stops = [*starts[1:], None]
-    return [Piece(recording, *span, offset_s) for span in zip(starts, stops, strict=True)]
+    spans = zip(starts, stops, strict=True)
+    return [Piece(recording, *span, offset_s, clock_lag_s) for span in spans]
 
 
 def _by_clock(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float]]:
@@ -103,7 +108,7 @@ def _by_clock(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float
 def _by_clock_in_name(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float]]:
     for index, later, apart_s in successive([recording.found.path for recording in recordings]):
         one, other = recordings[index], recordings[later]
-        if not (one.last and other.first) or (one.last.recorded_at and other.first.recorded_at):
+        if not one.last or _have_own_clocks(one, other):
             continue
         gap_s, period_s = apart_s - one.last.time_s, 1 / one.fps
         follows = -CLOCK_SLACK_S <= gap_s <= period_s + LONGEST_BREAK_S
@@ -115,14 +120,27 @@ def _by_clock_in_name(recordings: Sequence[Recording]) -> Iterator[tuple[int, in
 def _by_number(recordings: Sequence[Recording]) -> Iterator[tuple[int, int, float]]:
     numbered = []
     for index, recording in enumerate(recordings):
-        path, first = recording.found.path, recording.first
-        if first and not first.recorded_at and (name := _NUMBERED.fullmatch(path.stem)):
+        path = recording.found.path
+        if name := _NUMBERED.fullmatch(path.stem):
             numbered.append(((path.parent, name[1], name[3], path.suffix), int(name[2]), index))
-    for (series, number, index), (next_series, next_number, later) in pairwise(sorted(numbered)):
-        one, other = recordings[index], recordings[later]
-        in_turn = (series, number + 1, one.kind) == (next_series, next_number, other.kind)
-        if in_turn and _matches(one, other, loosely=False):
-            yield index, later, 1 / one.fps
+    for _, series in groupby(sorted(numbered), key=lambda file: file[0]):
+        files = [(number, index) for _, number, index in series]
+        if not counts_files(recordings[files[0][1]].found.path.stem):
+            continue
+        for (number, index), (next_number, later) in pairwise(files):
+            one, other = recordings[index], recordings[later]
+            in_turn = number + 1 == next_number and _begun_at(one) == _begun_at(other)
+            if in_turn and one.kind == other.kind and _matches(one, other, loosely=False):
+                yield index, later, 1 / one.fps
+
+
+def _begun_at(recording: Recording) -> datetime | None:
+    return recording.first.recorded_at if recording.first else None
+
+
+def _have_own_clocks(one: Recording, other: Recording) -> bool:
+    """FFmpeg gives every segment of a recording the time of the first."""
+    return None not in (_begun_at(one), _begun_at(other)) and _begun_at(one) != _begun_at(other)
 
 
 def _unnumbered(recording: Recording) -> str:

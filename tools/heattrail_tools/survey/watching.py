@@ -8,6 +8,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -123,7 +124,8 @@ class PieceTracker:
         earlier = (seen for seen in reversed(self._recent) if seen[1].time_s < time_s + SAME_TIME_S)
         piece, moment = next(earlier, self._recent[0])
         file, file_s = piece.recording.found.path, moment.time_s - piece.offset_s
-        return Sighting(file, moment.index, file_s, moment.time_s, moment.recorded_at, box)
+        at = moment.recorded_at and moment.recorded_at + timedelta(seconds=piece.clock_lag_s)
+        return Sighting(file, moment.index, file_s, moment.time_s, at, box)
 
     def _lead_in(self, piece: Piece, faults: Faults) -> Iterator[Frame]:
         """The empty frames that end the piece before, to learn the background from."""
