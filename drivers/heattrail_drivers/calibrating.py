@@ -19,6 +19,7 @@ from heattrail import (
     LinearCalibration,
     TwoPointCalibration,
     UnitCalibration,
+    WideCalibration,
 )
 from heattrail.arrays import Array
 from heattrail.radiometry import ZERO_C_IN_K, CountCalibration
@@ -66,18 +67,11 @@ class Calibrator:
                 "For temperatures, use the camera's own radiometric file."
             )
         elif first.pixels.dtype == np.float32:
-            self._allow(("unit",), "its float pictures hold finished values, and take only unit")
-            if options.unit is not None:
-                self._fixed = UnitCalibration(options.unit)
-            elif first.stored is None:
-                self.note = (
-                    "Float pictures do not state their unit. For temperatures, set unit to "
-                    "celsius, kelvin or fahrenheit."
-                )
+            self._fixed = self._given_for_floats(options, first)
         elif given := self._given_for_counts(options, first, confine_to):
-            own = first.stored.max_count if isinstance(first.stored, CountCalibration) else None
-            max_count = first.max_count or own or given.max_count
-            self._fixed = replace(given, max_count=max_count, no_data_count=first.no_data_count)
+            own = first.stored if isinstance(first.stored, CountCalibration) else first
+            max_count = first.max_count or own.max_count or given.max_count
+            self._fixed = replace(given, max_count=max_count, no_data_count=own.no_data_count)
         elif first.constants is None and first.stored is None:
             self._allow((), "it holds 16-bit counts, which need scale or calibration")
             self.note = (
@@ -105,6 +99,26 @@ class Calibrator:
             return None
         return self._from_constants(picture.constants, self._name)
 
+    def _given_for_floats(self, options: SourceOptions, first: Picture) -> Calibration | None:
+        values = np.nan_to_num(first.pixels)
+        are_counts = values.any() and not (values % 1).any()  # signed, or of over 16 bits
+        if are_counts and options.scale is not None and options.unit is None:
+            return WideCalibration(*self._linear(options.scale))
+        self._allow(("unit",), "its float pictures hold finished values, and take only unit")
+        if options.unit is None and first.stored is None:
+            self.note = (
+                "These counts come without a calibration. For temperatures, set scale and offset_c "
+                "(0.01 and 0 for hundredths of a °C), or unit if they are whole degrees."
+                if are_counts
+                else "Float pictures do not state their unit. For temperatures, set unit to "
+                "celsius, kelvin or fahrenheit."
+            )
+        return None if options.unit is None else UnitCalibration(options.unit)
+
+    def _linear(self, scale: float) -> tuple[float, float]:
+        self._allow(("scale", "offset_c"), "with scale, its counts are finished temperatures")
+        return scale, self._given.get("offset_c", -ZERO_C_IN_K)
+
     def _given_for_counts(
         self, options: SourceOptions, first: Picture, confine_to: Path | None
     ) -> CountCalibration | None:
@@ -116,8 +130,7 @@ class Calibrator:
         if first.constants is not None:
             self._allow(SCENE_OPTIONS, "it brings FLIR's own calibration")
         elif options.scale is not None:
-            self._allow(("scale", "offset_c"), "with scale, its counts are finished temperatures")
-            return LinearCalibration(options.scale, self._given.get("offset_c", -ZERO_C_IN_K))
+            return LinearCalibration(*self._linear(options.scale))
         return None
 
     def _confirm(self, calibration: Calibration, pixels: Array) -> None:

@@ -56,6 +56,7 @@ class FileSource(Source):
             fps_is_assumed=options.fps is None and not reader.states_times(),
             range_c=self._calibrator.range_c,
             pixel_aspect=min(max(reader.pixel_aspect, 1 / MOST_STRETCH), MOST_STRETCH),
+            no_data_count=first.no_data_count,
         )
 
     def shots(self, start: int = 0) -> Iterator[Shot]:

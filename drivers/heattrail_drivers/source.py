@@ -25,6 +25,7 @@ class SourceInfo:
     fps_is_assumed: bool = False  # neither the source nor the user has stated any times
     range_c: tuple[float, float] | None = None  # the temperatures that it can give, if limited
     pixel_aspect: float = 1.0  # a pixel's width over its height, as a player shows it
+    no_data_count: int | None = None  # marks the pixels that have no reading
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,8 +16,9 @@ READINGS = "13000:20,15000:35"
 @pytest.fixture(autouse=True)
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, dtype in (("counts", np.uint16), ("float", np.float32), ("grey", np.uint8)):
+    for name, dtype in (("counts", np.uint16), ("signed", np.int16), ("grey", np.uint8)):
         tifffile.imwrite(f"{name}.tif", COUNTS.astype(dtype))
+    tifffile.imwrite("float.tif", COUNTS.astype(np.float32) + 0.5)
     (tmp_path / "flir.jpg").write_bytes(radiometric_jpeg(fff(COUNTS)))
 
 
@@ -43,7 +44,9 @@ def test_blackbody_readings_work_in_either_order(name, readings):
     assert celsius(name, calibration=readings)[[0, 2]] == pytest.approx([20, 35], abs=1e-3)
 
 
-@pytest.mark.parametrize(("name", "remedy"), [("counts.tif", "scale"), ("float.tif", "unit")])
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("counts.tif", "scale"), ("signed.tif", "scale"), ("float.tif", "unit")]
+)
 def test_raw_values_open_without_temperatures_and_say_how_to_get_them(name, remedy):
     with open_source(name) as source:
         assert next(iter(source)).calibration is None

@@ -52,6 +52,15 @@ def test_a_pgm_is_not_stretched_to_its_stated_maximum(tmp_path):
     assert frames_of(tmp_path / "a.pgm")[0].pixels.tolist() == [[8000, 8100]]
 
 
+@pytest.mark.parametrize(("maximum", "is_saturated"), [(4095, True), (4000, False)])
+def test_a_pgm_saturates_at_a_stated_depth(tmp_path, maximum, is_saturated):
+    counts = np.array([1300, maximum], ">u2").tobytes()
+    (tmp_path / "a.pgm").write_bytes(b"P5\n2 1\n%d\n" % maximum + counts)
+    with open_source(tmp_path / "a.pgm", scale=0.1, offset_c=-100) as source:
+        (frame,) = source
+    assert frame.calibration.is_saturated(frame.pixels).tolist() == [[False, is_saturated]]
+
+
 @pytest.mark.parametrize("inner", [".", "img"])
 def test_a_folder_plays_its_pictures_in_natural_order_and_nothing_else(tmp_path, inner):
     for level, name in enumerate(["f1.png", "F2.PNG", "f10.bmp", "f100.Png"]):

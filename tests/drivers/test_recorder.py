@@ -115,7 +115,8 @@ def test_every_kind_of_calibration_is_kept_and_may_change(path):
     longest = FlirCalibration(**{k: (v or 1) * (1 + 1e-15) / 3e5 for k, v in vars(FLIR).items()})
     kinds = [FLIR, longest, LINEAR, None, TWO_POINT, replace(FLIR, air_c=np.float32(0.5))]
     counts = [replace(f, calibration=c) for f, c in zip(make(6), kinds, strict=True)]
-    floats = make(2, "float", UnitCalibration("kelvin"))
+    kelvin, signed = make(2, "float", UnitCalibration("kelvin"))
+    floats = [kelvin, replace(signed, calibration=radiometry.WideCalibration(0.01, 0))]
     for name, frames in (("a.tif", counts), ("b.tif", floats)):
         write(path.with_name(name), frames)
         assert facts(read(path.with_name(name))) == facts(frames)

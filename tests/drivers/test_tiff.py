@@ -7,6 +7,7 @@ import tifffile
 
 from heattrail import InputError
 from heattrail_drivers import open_source
+from support.commands import output
 
 STACK = np.random.default_rng(0).integers(0, 65_536, (6, 24, 32), dtype=np.uint16)
 RGB = np.random.default_rng(1).integers(0, 256, (6, 24, 32, 3), dtype=np.uint8)
@@ -65,6 +66,38 @@ def test_colour_comes_out_as_bgr_however_it_is_stored(path):
         assert np.array_equal(pixels_of(path), RGB[..., ::-1])
     tifffile.imwrite(path, np.full((2, 32, 32, 3), (200, 90, 10), np.uint8), compression="jpeg")
     assert pixels_of(path)[1, 5, 5].tolist() == pytest.approx([10, 90, 200], abs=3)
+
+
+def temperatures_of(path, **options):
+    with open_source(path, **options) as source:
+        return next(iter(source)).temperatures_c()[0].tolist()
+
+
+@pytest.mark.parametrize("dtype", ["i2", "i4", "f4"])
+def test_signed_and_wide_counts_take_a_scale_and_keep_it_in_a_recording(path, dtype):
+    no_data = [(42113, "s", 0, "-9999", True)]
+    tifffile.imwrite(path, np.array([[-525, 3700, -9999]], dtype), extratags=no_data)
+    output("record", path, "--scale", 0.01, "--offset-c", 0, "-o", path.with_name("copy.tiff"))
+    expected = pytest.approx([-5.25, 37, np.nan], abs=1e-3, nan_ok=True)
+    assert temperatures_of(path, scale=0.01, offset_c=0) == expected
+    assert temperatures_of(path.with_name("copy.tiff")) == expected
+
+
+@pytest.mark.parametrize("recorded_with", [[], ["--scale", 0.01]])
+def test_a_recording_keeps_which_count_is_no_reading(path, recorded_with):
+    no_data = [(42113, "s", 0, "65535", True)]
+    tifffile.imwrite(path, np.array([[28315, 65535]], "u2"), extratags=no_data)
+    output("record", path, *recorded_with, "-o", copy := path.with_name("copy.tiff"))
+    assert temperatures_of(copy, scale=0.01) == pytest.approx([10, np.nan], abs=1e-3, nan_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"), [("f4", {"unit": "celsius"}), ("u2", {"scale": 1, "offset_c": 0})]
+)
+def test_a_transparent_pixel_has_no_reading(path, dtype, options):
+    pixels = np.array([[[10, 255], [3, 0]]], dtype)
+    tifffile.imwrite(path, pixels, photometric="minisblack", extrasamples=["unassalpha"])
+    assert temperatures_of(path, **options) == pytest.approx([10, np.nan], nan_ok=True)
 
 
 def test_doubles_become_float32_with_nan_where_there_is_no_reading(path):

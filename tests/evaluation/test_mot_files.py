@@ -79,6 +79,40 @@ def test_boxes_in_another_form_are_named(name, form):
         read_detections(needs.data(f"cases/box_forms/{name}.txt"))
 
 
+@pytest.mark.parametrize("growth_px", [0, 2.5])
+def test_corners_are_named_for_a_target_that_rests_or_approaches(write, growth_px):
+    far = ((330 + n * growth_px / 2, 170 + n * growth_px) for n in range(60))
+    rows = [f"{n},-1,300,{100 + n % 2},{x},{y}" for n, (x, y) in enumerate(far, 1)]
+    with pytest.raises(InputError, match="two corners"):
+        read_detections(write("\n".join(rows)))
+
+
+OWN = [
+    ["frame", "time_s", "track_id", "state", "x", "y", "w", "h", "score", "temp_max_c", "label"],
+    ["4", "0.4", "1", "tracking", "20", "30", "8", "9", "0.9", "", "wild boar"],
+    ["5", "0.5", "1", "lost", "20", "30", "8", "9", "0", "", ""],
+    ["6", "0.6", "2", "tracking", "50", "30", "8", "9", "0.8", "", ""],
+]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\n".join(";".join(row) for row in OWN),
+        "\n".join("\t".join(row) for row in OWN),
+        "\n".join(
+            f'"{n or ""}",' + ",".join(f'"{c or "NA"}"' for c in r) for n, r in enumerate(OWN)
+        ),
+        "Night 3,,\n\n" + "\n,,,\n".join([",".join(OWN[0]).upper(), *map(",".join, OWN[1:])]),
+    ],
+)
+def test_our_own_table_is_read_as_other_programs_save_it(write, saved):
+    assert read_detections(write(saved)) == {
+        4: [Detection(Box(20, 30, 8, 9), 0.9, "wild boar")],
+        6: [Detection(Box(50, 30, 8, 9), 0.8)],
+    }
+
+
 def test_a_large_box_near_the_origin_is_not_taken_for_corners(write):
     rows = [f"{n},-1,{n},{n / 2},{80 + n % 3},{200 + n},0.9" for n in range(1, 40)]
     assert len(read_detections(write("\n".join(rows)))) == 39
@@ -120,6 +154,8 @@ def test_scores_on_another_scale_become_0_to_1(write, written, read):
         (read_detections, "1,-1,1,2,3,4,1\n2,-1,1,5,2,3,4,1", "line 2: the row has 8 numbers"),
         (read_detections, "1;-1;1,5;2;3;4;1", "decimal comma"),
         (read_detections, "frame,id,x1,y1,x2,y2\n1,1,1,2,3,4", "two corners"),
+        (read_detections, "frame,id,cx,cy,w,h\n1,1,1,2,3,4", "a centre"),
+        (read_detections, "frame,id,width,height,X_center,Y_center\n1,1,1,2,3,4", "a centre"),
         (read_detections, "no boxes here", "holds text"),
         (read_detections, "1,-1,1,2,3,4,0.9\n" * 20 + "1,-1,1,2,3,4,90", "line 21: the score"),
         (read_detections, "1,-1,1,2,3,4\n" * 2001, "over 2000 boxes"),

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 import heattrail
-from heattrail import Box, Detections, Engine, Frame, InputError, UnitCalibration
+from heattrail import Box, Detections, Engine, Frame, InputError, LinearCalibration, UnitCalibration
 from heattrail.shutter import Shutter
 from heattrail_drivers import open_source
 from support.discs import disc_box, disc_celsius, disc_frame
@@ -99,6 +100,8 @@ def untimed():
         (lambda: Engine(rules=[{**GATE, "points": [1, 2, 3, 4]}]), r"\[\[x, y\]"),
         (lambda: Engine(fps=9).seed(PIXELS, (1, 2, 30, 40)), r"Box\(x, y, w, h\)"),
         (lambda: heattrail.start_tracker("fused", PIXELS, Box(1, 2, 9, 9)), r"Frame\(pixels"),
+        (lambda: Engine().step(Frame(PIXELS, time_s=np.nan)), "in seconds"),
+        (lambda: Engine().step(Frame(PIXELS, time_s=None)), "in seconds"),
         (lambda: Detections.from_xyxy([1, 2, 30, 40]), "one row for each"),
         (lambda: Detections.from_xyxy([[50, 50, 10, 20]]), "not a width"),
         (lambda: Detections.from_xyxy([[0.1, 0.1, 0.2, 0.5]]), "in pixels"),
@@ -134,6 +137,34 @@ def test_a_stuck_pixel_is_left_out_among_pixels_without_a_reading(stuck_c, missi
         frame = Frame(celsius, calibration=UnitCalibration("celsius"))
         track = Engine().seed(frame, disc_box(100, 100))
         assert (track.temp_max_c, track.temp_mean_c) == pytest.approx((34, 34), abs=0.4)
+
+
+def seeded_on_counts(celsius, box):
+    counts = ((celsius + 273.15) * 100).round().clip(0, 65535).astype(np.uint16)
+    return Engine().seed(Frame(counts, calibration=LinearCalibration(0.01)), box)
+
+
+@pytest.mark.parametrize(
+    "bad", [np.s_[100, 100:102], np.s_[[99, 100], [99, 100]], np.s_[99:101, 107:109], np.s_[:, 98]]
+)
+def test_nor_is_a_cluster_or_column_that_is_stuck_at_the_limit(bad):
+    celsius = disc_celsius([(100, 100, 34)])
+    celsius[bad] = 400
+    track = seeded_on_counts(celsius, disc_box(100, 100))
+    assert (track.temp_max_c, track.temp_mean_c) == pytest.approx((34, 34), abs=0.4)
+    assert not track.saturated
+
+
+@pytest.mark.parametrize("blur_px", [0.65, 0.8, 1.2])
+@pytest.mark.parametrize("hot_c", [35, 900])
+@pytest.mark.parametrize(("width", "height"), [(1, 1), (2, 2), (3, 3), (1, 7)])
+def test_a_small_thing_that_the_lens_has_blurred_keeps_its_peak(width, height, hot_c, blur_px):
+    celsius = np.full((60, 60), 10, np.float32)
+    celsius[30 : 30 + height, 30 : 30 + width] = hot_c
+    celsius = cv2.GaussianBlur(celsius, (0, 0), blur_px)
+    track = seeded_on_counts(celsius, Box(28, 28, width + 4, height + 4))
+    assert track.temp_max_c == pytest.approx(min(celsius.max(), 382.2), abs=0.01)
+    assert track.saturated == (celsius.max() > 382.2)
 
 
 @pytest.fixture(scope="module")

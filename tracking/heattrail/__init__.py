@@ -14,6 +14,7 @@ from heattrail.radiometry import (
     LinearCalibration,
     TwoPointCalibration,
     UnitCalibration,
+    WideCalibration,
 )
 from heattrail.rules import RuleEvent, RuleState
 from heattrail.step import Step
@@ -41,5 +42,6 @@ __all__ = [
     "TrackEvent",
     "TwoPointCalibration",
     "UnitCalibration",
+    "WideCalibration",
     "start_tracker",
 ]

@@ -451,9 +451,11 @@ class _Clock:
 
 
 def _as_frame(given: Frame | Array) -> Frame:
-    if isinstance(given, Frame):
-        return given
-    return Frame(Frame(given).pixels.copy())  # a capture loop may fill the same array again
+    if not isinstance(given, Frame):
+        return Frame(Frame(given).pixels.copy())  # a capture loop may fill the same array again
+    if not (isinstance(given.time_s, Real) and math.isfinite(given.time_s)):
+        raise InputError(f"time_s is {given.time_s!r}. Give the frame's time in seconds.")
+    return given
 
 
 def _as_rules(given: Iterable[Rule | Mapping[str, Any]]) -> list[Rule]:

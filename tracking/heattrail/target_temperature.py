@@ -12,6 +12,7 @@ import numpy as np
 from heattrail.arrays import Array, Region
 from heattrail.frame import Frame
 from heattrail.geometry import Box
+from heattrail.stuck_pixels import is_alone, without_stuck_pixels
 
 SURROUND_SIDES = 0.35  # the width of the ring that shows what the background is like
 BINS = 32
@@ -21,17 +22,14 @@ TARGET_ODDS = 3.0
 # Lens blur mixes background into the outline, so the mean leaves it out if enough remains.
 BLURRED_RIM_PX = 2
 MIN_CORE_SHARE = 0.2
-STUCK_K = 2.0  # no lens lets one pixel stand out so far from all eight around it
 LEVEL_SAMPLES_A_SIDE = 12
 LEARN_EVERY_S = 0.5
 SAME_K = 0.5  # a pixel within this of the empty scene shows the scene
 # A target is itself part of the scene if less of it differs: at first sight, or later for so long.
 FIRST_NEW_SHARE, LATER_NEW_SHARE, SCENERY_S = 0.5, 0.2, 2.0
 UNKNOWN_C = -1000.0  # OpenCV's filters make no promise about NaN
-BEYOND_ANY_C = 1e9
 
 _SQUARE = np.ones((3, 3), np.uint8)
-_NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 
 Ends = tuple[float, float, Sequence[int], Sequence[int]]  # the coldest, the hottest, and their x, y
 
@@ -75,8 +73,9 @@ class Thermometer:
         window = frame.temperatures_c(region)
         inside = box.moved(-columns.start, -rows.start).region(window.shape[1], window.shape[0])
         known, ends = _known_and_ends(window[inside])
-        if ends and _may_hold_stuck_pixel(window, inside, ends):
-            window = _without_stuck_pixels(window)
+        is_saturated = frame.calibration.is_saturated(frame.pixels[region])
+        if ends and (np.count_nonzero(is_saturated) or _may_hold_stuck_pixel(window, inside, ends)):
+            window = without_stuck_pixels(window, is_saturated)
             known, ends = _known_and_ends(window[inside])
         if ends is None:
             return None
@@ -93,8 +92,8 @@ class Thermometer:
                 return None
         box_c, core = window[inside], _core(own, known)
         _, max_c, _, (x, y) = cv2.minMaxLoc(box_c, own.view(np.uint8))
+        saturated = bool(is_saturated[inside][y, x])
         x, y = columns.start + inside[1].start + x, rows.start + inside[0].start + y
-        saturated = bool(frame.calibration.is_saturated(frame.pixels[y, x : x + 1])[0])
         mean_c = cv2.mean(box_c, core.view(np.uint8))[0]
         return TargetTemperature(mean_c, max_c, (x, y), saturated, box_c, core)
 
@@ -118,24 +117,9 @@ def _known_and_ends(celsius: Array) -> tuple[Array, Ends | None]:
 
 
 def _may_hold_stuck_pixel(window: Array, inside: Region, ends: Ends) -> bool:
-    """A quick look at the box's two extremes, since any other pixel changes little."""
+    """By the box's two extremes, since any other pixel changes little."""
     rows, columns = inside
-    for end_c, (x, y) in zip(ends[:2], ends[2:], strict=True):
-        x, y = x + columns.start, y + rows.start
-        around = window[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2].tolist()
-        if sum(abs(near_c - end_c) < STUCK_K for row in around for near_c in row) < 2:
-            return window.size > 1
-    return False
-
-
-def _without_stuck_pixels(window: Array) -> Array:
-    """They become NaN. Only neighbours that have a reading count, and a pixel with none stays."""
-    hottest = cv2.dilate(np.fmax(window, -BEYOND_ANY_C), _NEIGHBOURS)
-    coldest = cv2.erode(np.fmin(window, BEYOND_ANY_C), _NEIGHBOURS)
-    allowed_k = np.maximum((hottest - coldest) / 2, STUCK_K)
-    is_stuck = (window > hottest + allowed_k) | (window < coldest - allowed_k)
-    is_stuck &= hottest >= coldest
-    return np.where(is_stuck, np.float32(np.nan), window) if is_stuck.any() else window
+    return any(is_alone(window, x + columns.start, y + rows.start) for x, y in ends[2:])
 
 
 def _differs(window: Array, scene: Array, inside: Region) -> Array:

@@ -49,10 +49,12 @@ class PictureReader(Reader):
             is_jpeg = image.format in ("JPEG", "MPO")
             if not is_jpeg and getattr(image, "is_animated", False):
                 raise InputError(f"{self.name} is an animation. Convert it to a video or a folder.")
+            max_count = _max_count(image)
             pixels = grey_or_bgr(self._decode_jpeg(image) if is_jpeg else self._decode(image))
             if exif := image.info.get("exif"):
                 pixels = Orientation.from_exif(exif).apply(pixels)
-        return Picture(self.name, pixels, note=_PLAIN_JPEG if is_jpeg else None)
+        note = _PLAIN_JPEG if is_jpeg else None
+        return Picture(self.name, pixels, note=note, max_count=max_count)
 
     def _open(self) -> ImageFile.ImageFile:
         try:
@@ -99,6 +101,13 @@ class PictureReader(Reader):
             if restarts or (ended_with(b"Z" * pixels.size)[needed] != 128).any():
                 raise damaged(self.name, "the end of its picture is missing")
         return pixels
+
+
+def _max_count(image: ImageFile.ImageFile) -> int | None:
+    """A PGM's stated maximum, if it is a sensor's depth and not merely its brightest pixel."""
+    stated = image.tile[0].args if image.format == "PPM" else None
+    maximum = stated[-1] if isinstance(stated, tuple) else None
+    return maximum if maximum in {2**bits - 1 for bits in range(9, 16)} else None
 
 
 def _grey_or_rgb(image: Image.Image) -> Array:

@@ -17,7 +17,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile, TiffPage
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
 from heattrail import InputError
 from heattrail.arrays import Array
@@ -40,6 +40,7 @@ _COMPRESSIONS = {
     COMPRESSION[name]
     for name in ("NONE", "LZW", "ADOBE_DEFLATE", "DEFLATE", "PACKBITS", "ZSTD", "LZMA", "JPEG")
 }
+_ALPHAS = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
 # OME's symbols, and what people type into ImageJ, which writes µ as an escape.
 _SECONDS = {
     r"s|sec(ond)?s?": 1,
@@ -212,16 +213,19 @@ class TiffReader(Reader):
         camera = model if model and isinstance(model, str) else None
         pixels = self._orientation.apply(pixels)
         picture = Picture(self.name, grey_or_bgr(pixels), camera=camera)
+        has_alpha = page.samplesperpixel == 2 and _ALPHAS.intersection(page.extrasamples)
+        is_clear = pixels[..., 1] == 0 if has_alpha else False
         if picture.pixels.dtype == np.uint16:
             is_count = self._no_data is not None and 0 <= self._no_data < COUNT_LEVELS
-            return replace(
-                picture,
-                max_count=2**page.bitspersample - 1 if page.bitspersample < 16 else None,
-                no_data_count=int(self._no_data or 0) if is_count else None,
-            )
-        if picture.pixels.dtype == np.float32 and self._no_data is not None:
-            with np.errstate(over="ignore"):
-                picture.pixels[picture.pixels == np.float32(self._no_data)] = np.nan
+            no_data_count = int(self._no_data or 0) if is_count else 0 if has_alpha else None
+            picture.pixels[is_clear] = no_data_count or 0
+            max_count = 2**page.bitspersample - 1 if page.bitspersample < 16 else None
+            return replace(picture, max_count=max_count, no_data_count=no_data_count)
+        if picture.pixels.dtype == np.float32:
+            picture.pixels[is_clear] = np.nan
+            if self._no_data is not None:
+                with np.errstate(over="ignore"):
+                    picture.pixels[picture.pixels == np.float32(self._no_data)] = np.nan
         return picture
 
 

@@ -12,7 +12,7 @@ import zlib
 from dataclasses import astuple, dataclass
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 import cv2
 import msgspec
@@ -26,6 +26,7 @@ from heattrail import (
     LinearCalibration,
     TwoPointCalibration,
     UnitCalibration,
+    WideCalibration,
 )
 from heattrail.arrays import Array
 from heattrail_drivers.files.blob import Blob
@@ -107,6 +108,7 @@ _CALIBRATIONS: dict[str, type[Calibration]] = {
     "linear": LinearCalibration,
     "two_point": TwoPointCalibration,
     "unit": UnitCalibration,
+    "wide": WideCalibration,
 }
 _KINDS = {cls: kind for kind, cls in _CALIBRATIONS.items()}
 
@@ -119,9 +121,12 @@ class FrameDescription:
     calibration: Calibration | None
     fps_is_assumed: bool
     pixel_aspect: float
+    no_data_count: int | None
 
 
-def describe(frame: Frame, fps_is_assumed: bool, pixel_aspect: float) -> bytes:
+def describe(
+    frame: Frame, fps_is_assumed: bool, pixel_aspect: float, no_data_count: int | None
+) -> bytes:
     """Always `DESCRIPTION_BYTES` long. JSON's shortest form of a float reads back exactly."""
     fields = {
         "heattrail": VERSION,
@@ -133,6 +138,8 @@ def describe(frame: Frame, fps_is_assumed: bool, pixel_aspect: float) -> bytes:
         "fps_is_assumed": fps_is_assumed,
         "pixel_aspect": pixel_aspect,
     }
+    if frame.calibration is None and no_data_count is not None:  # else it is among those fields
+        fields["no_data_count"] = no_data_count
     text = json.dumps(fields, separators=(",", ":"), default=float, allow_nan=False)
     return text.encode().ljust(DESCRIPTION_BYTES - 1) + b"\0"
 
@@ -144,6 +151,7 @@ class _Described(msgspec.Struct):
     calibration: msgspec.Raw  # it seldom changes, so it is seldom read
     fps_is_assumed: bool = False
     pixel_aspect: float = 1.0
+    no_data_count: Annotated[int, msgspec.Meta(ge=0, le=65_535)] | None = None
 
 
 _DESCRIPTIONS = msgspec.json.Decoder(_Described)
@@ -161,6 +169,7 @@ def parse(data: bytes) -> FrameDescription:
         _calibration(bytes(said.calibration)),
         said.fps_is_assumed,
         said.pixel_aspect,
+        said.no_data_count,
     )
 
 

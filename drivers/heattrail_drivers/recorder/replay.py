@@ -141,7 +141,8 @@ class ReplayReader(Reader):
         blob = self._blob_of(part)
         pixels = part.pages.read_pixels(blob, page)
         camera = part.pages.header.camera.decode(errors="replace") or None
-        return Picture(blob.name, pixels, camera=camera, stored=said.calibration)
+        stored, no_data = said.calibration, said.no_data_count
+        return Picture(blob.name, pixels, camera=camera, stored=stored, no_data_count=no_data)
 
 
 def _warn_missing(location: Location, files: int) -> None:

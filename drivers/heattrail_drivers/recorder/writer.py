@@ -22,7 +22,7 @@ MAX_FILE_BYTES = 2_000_000_000
 class Recorder:
     """Never overwrites. With `append`, an existing recording goes on in its next numbered file.
 
-    `camera`, `fps_is_assumed` and `pixel_aspect` are as in the source's `info`.
+    `camera`, `fps_is_assumed`, `pixel_aspect` and `no_data_count` are as in the source's `info`.
     `frames` and `files` count what this recorder wrote. Without a frame, it leaves no file.
     """
 
@@ -33,6 +33,7 @@ class Recorder:
         camera: str | None = None,
         fps_is_assumed: bool = False,
         pixel_aspect: float = 1.0,
+        no_data_count: int | None = None,
         append: bool = False,
         max_file_bytes: int = MAX_FILE_BYTES,
     ) -> None:
@@ -41,7 +42,12 @@ class Recorder:
             raise InputError(f"A recording is a TIFF, and {path} is not. End its name in .tiff.")
         if not 0 < max_file_bytes < 2**32:
             raise InputError(f"max_file_bytes is {max_file_bytes}. A TIFF holds under 4 GiB.")
-        self._describe = partial(describe, fps_is_assumed=fps_is_assumed, pixel_aspect=pixel_aspect)
+        self._describe = partial(
+            describe,
+            fps_is_assumed=fps_is_assumed,
+            pixel_aspect=pixel_aspect,
+            no_data_count=no_data_count,
+        )
         self.frames = 0
         self.files: list[Path] = []
         self._max_file_bytes = max_file_bytes

@@ -33,6 +33,7 @@ class StreamRecorder:
                 camera=info.camera,
                 fps_is_assumed=info.fps_is_assumed,
                 pixel_aspect=info.pixel_aspect,
+                no_data_count=info.no_data_count,
                 append=append,
             )
         except OSError as error:

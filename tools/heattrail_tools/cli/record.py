@@ -46,6 +46,7 @@ def record(
             camera=info.camera,
             fps_is_assumed=info.fps_is_assumed,
             pixel_aspect=info.pixel_aspect,
+            no_data_count=info.no_data_count,
         )
         try:
             with recorder, progress("Recording", total) as advance:

@@ -7,6 +7,7 @@ from heattrail.radiometry.calibration import (
     CountCalibration,
     LinearCalibration,
     UnitCalibration,
+    WideCalibration,
 )
 from heattrail.radiometry.flir import FlirCalibration
 
@@ -18,4 +19,5 @@ __all__ = [
     "LinearCalibration",
     "TwoPointCalibration",
     "UnitCalibration",
+    "WideCalibration",
 ]

@@ -1,4 +1,4 @@
-"""What every calibration offers, and the two that need no physics."""
+"""What every calibration offers, and those that need no physics."""
 
 from __future__ import annotations
 
@@ -126,7 +126,23 @@ class UnitCalibration(Calibration):
 
     def to_celsius(self, pixels: Array) -> Array:
         zero, step = _UNITS[self.unit]
-        celsius = (pixels - np.float32(zero)) * np.float32(step)
-        # Mosaics mark missing data with values such as −9999 or 3.4e38, which are no temperature.
-        real = (celsius > -ZERO_C_IN_K) & (celsius < _HOTTEST_READING_C)
-        return np.where(real, celsius, np.float32(np.nan))
+        return _only_readings((pixels - np.float32(zero)) * np.float32(step))
+
+
+@dataclass(frozen=True)
+class WideCalibration(Calibration):
+    """As `LinearCalibration`, for signed or wider counts, which frames hold as floats."""
+
+    kelvin_per_count: float
+    offset_c: float = -ZERO_C_IN_K
+    pixel_type = np.float32
+
+    def to_celsius(self, pixels: Array) -> Array:
+        step, offset_c = np.float32(self.kelvin_per_count), np.float32(self.offset_c)
+        return _only_readings(pixels * step + offset_c)
+
+
+def _only_readings(celsius: Array) -> Array:
+    """Mosaics mark missing data with values such as −9999 or 3.4e38, which are no temperature."""
+    real = (celsius > -ZERO_C_IN_K) & (celsius < _HOTTEST_READING_C)
+    return np.where(real, celsius, np.float32(np.nan))

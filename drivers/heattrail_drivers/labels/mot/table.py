@@ -24,7 +24,13 @@ _FORM = "frame,id,x,y,w,h,score"
 _ABSENT = -1.0  # MOTChallenge's own mark for a value that does not apply
 _FEWEST_COLUMNS, _MOST_COLUMNS = 6, 10
 _FEWEST_TO_JUDGE = 10  # rows, to tell corners from sizes
-_OWN_HEADER = "frame,time_s,track_id,state,x,y,w,h,score,"
+_CLOSE_AREA_SHARE = 0.15  # of a box read as corners, in the same box read with a size
+# Behind any title, and as a spreadsheet, R or pandas may have saved it again.
+_OWN_HEADER = re.compile(
+    r'^.{0,12}frame"?([,;\t])\W*time_s\W+track_id\W+state\W+x\W+y\W+w\W+h\W+score\b', re.M | re.I
+)
+_LONGEST_TITLE = 4096
+_CENTRE = re.compile(r"(bb|bbox)?(c|cent(er|re|roid))[xy]|(bb|bbox)?[xy](c|cent(er|re))")
 _OWN_COLUMNS = ("frame", "track_id", "x", "y", "w", "h", "score", "label")
 _COLUMN_NAMES = [
     re.compile(pattern)
@@ -98,8 +104,10 @@ def _check_form(table: Table) -> None:
         )
     if _named_columns(table.header) or len(sizes) < _FEWEST_TO_JUDGE or (sizes <= corners).any():
         return
-    # A far corner goes wherever the near one goes, and a size does not.
-    if (sizes - corners).var(axis=0).sum() < sizes.var(axis=0).sum() / 2:
+    # A far corner goes wherever the near one goes, or stays close by it. A size does neither.
+    goes_along = (sizes - corners).var(axis=0).sum() < sizes.var(axis=0).sum() / 2
+    area_shares = (1 - corners / np.maximum(sizes, 1)).prod(axis=1)
+    if goes_along or np.median(area_shares) < _CLOSE_AREA_SHARE:
         raise InputError(
             f"{table.path} seems to give two corners (x1,y1,x2,y2). Give {_FORM}; if it is in that "
             "form, say so with that text as its first line."
@@ -109,19 +117,27 @@ def _check_form(table: Table) -> None:
 def _own_rows(path: Path) -> tuple[list[str], Iterator[Row]] | None:
     """The CSV of `heattrail track`, which counts frames from 0 and lists lost tracks too."""
     text = read_text(path)
-    if not text.startswith(_OWN_HEADER):
+    if not (header := _OWN_HEADER.search(text, endpos=_LONGEST_TITLE)):
         return None
+    title_lines = text.count("\n", 0, header.start())
 
     def rows() -> Iterator[Row]:
-        reader = csv.DictReader(io.StringIO(text), restval="")
+        table = io.StringIO(text[header.start() :])
+        reader = csv.DictReader(table, restval="", delimiter=header[1], skipinitialspace=True)
         try:
+            reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
             for fields in reader:
-                row = Row(path, reader.line_num, [fields.get(name) or "" for name in _OWN_COLUMNS])
+                cells = [fields.get(name, "").strip() for name in _OWN_COLUMNS]
+                if not any(cells):
+                    continue
+                cells[-1] = "" if cells[-1] == "NA" else cells[-1]  # R's word for no label
+                row = Row(path, title_lines + reader.line_num, cells)
                 row.cells[0] = f"{row.number(0, 'Count from 0.', MOST_FRAMES) + 1}"
-                if fields["state"] != "lost":
+                if fields.get("state", "").strip().lower() != "lost":
                     yield row
         except csv.Error as error:
-            raise fault(path, reader.line_num, f"{error}. Give each box its own line.") from None
+            line = title_lines + reader.line_num
+            raise fault(path, line, f"{error}. Give each box its own line.") from None
 
     return list(_OWN_COLUMNS), rows()
 
@@ -153,6 +169,8 @@ def _places(header: list[str], first: Row) -> list[int | None]:
         if named[0] != 0 or named[2:6] != [2, 3, 4, 5] or width > len(header):
             cause = f"the row has {width} numbers, and the header {len(header)} names"
             raise first.fault(f"{cause}. Name each column, and use decimal points.")
+    elif any(_CENTRE.fullmatch(re.sub(r"[\W_]", "", word)) for word in header):
+        raise first.fault(f"the header names a centre. Give {_FORM}, with the top-left corner.")
     if not _FEWEST_COLUMNS <= width <= _MOST_COLUMNS:
         cause = f"the row has {width} numbers. Give {_FORM}, with decimal points."
         raise first.fault(cause)
