@@ -11,7 +11,7 @@ from pathlib import Path
 STORE, TRACKS = "heattrail.db", "tracks/"
 # Without ids-are-stored, a restored service skips the IDs that were given out after the backup.
 # Without sessions, nobody who has signed out since is signed in again.
-LEFT_OUT = {STORE, f"{STORE}-wal", f"{STORE}-shm", "ids-are-stored", "lock", "sessions"}
+LEFT_OUT = {STORE, f"{STORE}-wal", f"{STORE}-shm", "ids-are-stored", "lock", "logins", "sessions"}
 DRAFT_PREFIX = ".heattrail-"
 
 

@@ -143,6 +143,10 @@ class Settings(BaseSettings, AccessSettings, DeliverySettings, SiteSettings):
         return (self.data_dir / "models").expanduser()
 
     @property
+    def logins_folder(self) -> Path:
+        return (self.data_dir / "logins").expanduser().absolute()
+
+    @property
     def tracks_folder(self) -> Path:
         return (self.data_dir / "tracks").expanduser().absolute()
 

@@ -202,6 +202,7 @@ class WorkerConfig(Message, frozen=True, kw_only=True):
     source: str
     options: SourceOptions
     media_folder: str
+    logins_folder: str
     is_confined: bool  # its files must lie in the media folder
     max_pixels: int
     detector: DetectorChoice

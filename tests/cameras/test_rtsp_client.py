@@ -83,6 +83,21 @@ def test_a_wrong_password_is_sent_once(scheme, login):
     assert logins(server) == 1
 
 
+def test_a_wrong_password_in_the_path_is_a_refused_login_too():
+    with raw_camera(FRAMES, login="Digest") as server, pytest.raises(LoginRefused):
+        opened(f"rtsp://127.0.0.1:{server.port}/user=admin&password=wrong&channel=1")
+
+
+@pytest.mark.parametrize("method", ["DESCRIBE", "SETUP", "PLAY"])
+def test_what_is_forbidden_after_a_good_login_may_pass(method):
+    replies = {method: b"RTSP/1.0 403 Forbidden\r\n\r\n"}
+    with (
+        raw_camera(FRAMES, login="Digest", replies=replies) as server,
+        pytest.raises(CameraDown, match="other viewers"),
+    ):
+        opened(f"flir://admin:{PASSWORD}@127.0.0.1:{server.port}")
+
+
 @pytest.mark.parametrize("says_stale", [True, False])
 def test_a_new_nonce_is_answered(says_stale):
     def sdp(at):
@@ -106,7 +121,7 @@ def test_keep_alives_stop_sending_a_password_that_has_changed(monkeypatch):
         server.requests.clear()
         while len(server.requests) < 10:
             grabs(camera, 1)
-    assert 1 <= logins(server) <= 3
+    assert 1 <= logins(server) <= 2
 
 
 def test_a_camera_may_take_seconds_to_describe_itself():

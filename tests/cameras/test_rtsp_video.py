@@ -1,5 +1,6 @@
 import contextlib
 import struct
+from base64 import b64encode
 
 import av
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 from heattrail import InputError
+from heattrail_drivers import open_source
 from support.network import loopback_only
 from support.rtsp import ENCODED_PASSWORD, PASSWORD, flir_sdp, grabs, opened, serving
 from support.rtsp_server import mediamtx, publishing
@@ -78,13 +80,13 @@ def test_mediamtx_lets_an_awkward_password_in_raw_or_encoded(host, tmp_path):
             opened(f"rtsp://{host}/locked")
 
 
-def encoded(frames, codec="libx264", pixel_format="yuv420p"):
+def encoded(frames, codec="libx264", pixel_format="yuv420p", settings="slices=2"):
     """Each frame's units, one to a payload."""
     encoder = av.CodecContext.create(codec, "w")
     encoder.height, encoder.width = frames[0].shape[:2]
     encoder.pix_fmt, encoder.gop_size = pixel_format, KEY_EVERY
     encoder.options = {"tune": "zerolatency", "preset": "ultrafast", "qp": "20"}
-    encoder.options |= {"x264-params": "slices=2", "x265-params": "log-level=0"}
+    encoder.options |= {"x264-params": settings, "x265-params": "log-level=0"}
     packets = []
     for index, frame in enumerate(frames):
         source = av.VideoFrame.from_ndarray(frame, "bgr24")
@@ -93,8 +95,9 @@ def encoded(frames, codec="libx264", pixel_format="yuv420p"):
     return [[u.rstrip(b"\0") for u in bytes(p).split(b"\0\0\1")[1:]] for p in packets]
 
 
-def stand_in(payloads, encoding="H264", **options):
+def stand_in(payloads, encoding="H264", sets=(), **options):
     text = f"m=video 0 RTP/AVP 96\na=rtpmap:96 {encoding}/90000\na=control:track1\n"
+    text += f"a=fmtp:96 sprop-parameter-sets={b','.join(map(b64encode, sets)).decode()}\n"
     return serving(payloads, 30, lambda _: text, payload_type=96, speed=10, **options)
 
 
@@ -107,6 +110,60 @@ def test_after_damage_frames_are_dropped_and_counted_up_to_a_key_frame(damage):
         assert [index_of(grab.pixels) for grab in grabs(camera, 4)] == [0, 1, 5, 6]
     assert camera.incomplete_frames == 3
     assert server.requests[2][1] == f"rtsp://127.0.0.1:{server.port}/a?channel=1/track1"
+
+
+def played(server, count):
+    with server as camera, opened(f"rtsp://127.0.0.1:{camera.port}") as opened_camera:
+        return [index_of(grab.pixels) for grab in grabs(opened_camera, count)]
+
+
+def test_a_whole_key_frame_after_a_loss_is_used_and_one_without_its_start_is_not():
+    units = encoded(PICTURES)
+    assert played(stand_in(units, tamper=lambda k, p: [] if k == 4 else p), 6) == [0, 1, 2, 3, 5, 6]
+    last_slice_only = stand_in(units, tamper=lambda k, p: p[-1:] if k == 5 else p)
+    assert played(last_slice_only, 7) == [0, 1, 2, 3, 4, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "remark"),
+    [
+        ("H264", b"\x06\x05\x40is cut short here\x80"),
+        ("H264", b"\x06\x05\x04tiny\x80"),
+        ("H264", b"\x06\x06\x40\x80"),
+        ("H265", b"\x4e\x01\xe5\x40cut\x80"),
+    ],
+)
+def test_a_garbled_remark_costs_no_picture(encoding, remark):
+    units = [[remark, *frame] for frame in encoded(PICTURES, f"libx{encoding[1:]}")]
+    assert played(stand_in(units, encoding), COUNT) == list(range(COUNT))
+
+
+def test_a_key_frame_that_only_a_remark_marks_is_used():
+    units = encoded(PICTURES * 2, settings="open-gop=1:bframes=1:b-adapt=0")[1:]
+    assert not any(unit[0] & 0x1F == 5 for frame in units for unit in frame)
+    assert played(stand_in(units, loop=False), 3) == [5, 6, 7]
+
+
+@pytest.mark.parametrize("spoil", [lambda s, p: [p, s], lambda s, p: [p], lambda s, p: [s[:4], p]])
+def test_wrong_parameter_sets_in_the_description_give_way_to_the_streams(spoil):
+    units = encoded(PICTURES)
+    assert played(stand_in(units, sets=spoil(*units[0][:2])), COUNT) == list(range(COUNT))
+
+
+def test_a_sender_that_marks_every_slice_as_a_frames_end_plays():
+    def marked(_, packets):
+        return [packet[:1] + bytes([packet[1] | 0x80]) + packet[2:] for packet in packets]
+
+    assert set(np.diff(played(stand_in(encoded(PICTURES), tamper=marked), 12)) % COUNT) == {1}
+
+
+def test_a_rate_that_is_not_stated_is_read_from_the_stamps():
+    text = "m=video 0 RTP/AVP 96\na=rtpmap:96 H264/90000\n"
+    with (
+        serving(encoded(PICTURES), 9, lambda _: text, payload_type=96, speed=10) as server,
+        open_source(f"rtsp://127.0.0.1:{server.port}") as source,
+    ):
+        assert source.info.fps == 9
 
 
 def in_pieces(unit):

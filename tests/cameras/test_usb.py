@@ -107,14 +107,17 @@ def test_a_colour_picture_has_no_temperatures(machine):
 
 
 @pytest.mark.parametrize("gives_bytes", [False, True])
-def test_a_p2_pro_gives_the_counts_of_its_lower_half(machine, gives_bytes):
+@pytest.mark.parametrize("query", ["", "?size=256x192"])
+def test_a_p2_pro_gives_the_counts_of_its_lower_half(machine, gives_bytes, query):
     machine.gives_bytes = gives_bytes
     counts = np.random.default_rng(0).integers(18_700, 19_000, (192, 256), np.uint16)
     counts[5, 7] = round(310.15 * 64)
     stacked = np.vstack([np.full_like(counts, 0x8050), counts])
+    half_blank = np.vstack([stacked[:300], np.full_like(stacked[300:], 0x8000)])
+    damaged = np.full_like(stacked, 0x8000), half_blank, np.roll(stacked, 50, axis=0)
     formats = {"YUYV": [(256, 192), (256, 384)]}
-    machine.plug("0bda:5830", "USB Camera", {0: formats}, [np.full_like(stacked, 0x8000), stacked])
-    with open_source("usb://0") as source:
+    machine.plug("0bda:5830", "USB Camera", {0: formats}, [*damaged, stacked])
+    with open_source(f"usb://0{query}") as source:
         frame = next(iter(source))
     assert np.array_equal(frame.pixels, counts)
     assert frame.temperatures_c()[5, 7] == pytest.approx(37, abs=1 / 64)

@@ -1,6 +1,8 @@
 """The real service on a camera that misbehaves."""
 
 import json
+import os
+import signal
 from itertools import product
 
 import cv2
@@ -147,6 +149,28 @@ def test_a_wrong_password_is_sent_once_and_ends_no_service_that_a_supervisor_res
             until(channel, stream="clock", state="ended")  # three tries' time
     assert len(camera.requests) == asked
     assert sum("Authorization" in headers for *_, headers in camera.requests) == 1
+
+
+def test_a_recorders_channels_share_one_wrong_login_until_a_user_gives_it_again(tmp_path):
+    def logins():
+        return sum("Authorization" in headers for *_, headers in recorder.requests)
+
+    def states():
+        return {stream["state"] for stream in service.call("GET", "/streams")}
+
+    with raw_camera(still(), fps=5, login="Digest") as recorder:
+        source = f"flir://admin:new@127.0.0.1:{recorder.port}"
+        tables = (f'[[streams]]\nid = "c{n}"\nsource = "{source}/{n}"\n' for n in range(3))
+        (tmp_path / "site.toml").write_text("".join(tables))
+        with Service(tmp_path, tmp_path / "site.toml") as service:
+            wait_for(lambda: states() == {"failed"})
+            os.kill(service.stream("c0")["pid"], signal.SIGKILL)
+            wait_for(lambda: service.stream("c0")["restarts"])
+            wait_for(lambda: "is failed" in service.api.get("/streams/c0/snapshot.jpg").text)
+            assert logins() == 1
+            recorder.password = "new"
+            service.add("c3", f"{source}/3")
+            wait_for(lambda: states() == {"running"})
 
 
 def test_the_recording_of_a_live_run_gives_its_tracks_again(service):

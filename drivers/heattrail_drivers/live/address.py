@@ -62,6 +62,12 @@ class Address:
         """For messages. It holds no secret."""
         return f"{self.scheme}://{self.authority or self.path}"
 
+    @property
+    def secrets(self) -> list[str]:
+        """The password, and the fields of the path and query that may be one."""
+        fields = [found[0] for found in _SECRET_FIELD.finditer(f"{self.path}&{self.query}")]
+        return fields if self.password is None else [self.password, *fields]
+
     def parameters(self, known: Mapping[str, str]) -> dict[str, str]:
         """The query, for a driver whose own it is. `known` says what each name takes."""
         given = {key.lower(): value for key, value in parse_qsl(self.query, keep_blank_values=True)}

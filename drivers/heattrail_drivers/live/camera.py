@@ -19,6 +19,10 @@ class LoginRefused(InputError):
 
     retry_after_s = 600.0
 
+    @classmethod
+    def by(cls, camera: str) -> LoginRefused:
+        return cls(f"{camera} refuses the login. Check the user name and password.")
+
 
 @dataclass(frozen=True, slots=True)
 class CameraFacts:

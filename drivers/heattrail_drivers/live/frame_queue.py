@@ -41,11 +41,13 @@ class FrameQueue:
     def dropped_frames(self) -> int:
         return self._overflow + self._incomplete
 
-    def preview(self, timeout_s: float) -> list[Arrival] | None:
+    def preview(self, timeout_s: float, enough: int = QUEUE_FRAMES) -> list[Arrival] | None:
         """What has come after so long, left in the queue. None if it ended or filled the queue."""
         with self._changed:
-            cut_short = self._changed.wait_for(lambda: self._fault or self._is_full(), timeout_s)
-            return None if cut_short else list(self._queue)
+            self._changed.wait_for(
+                lambda: self._fault or self._is_full() or len(self._queue) >= enough, timeout_s
+            )
+            return None if self._fault or self._is_full() else list(self._queue)
 
     def take(self, timeout_s: float | None) -> Arrival | None:
         """Raises what the camera raised, once the frames before that are taken."""

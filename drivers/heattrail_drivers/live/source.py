@@ -14,6 +14,7 @@ from heattrail_drivers.calibrating import Calibrator
 from heattrail_drivers.files.reader import Picture
 from heattrail_drivers.live.address import Address
 from heattrail_drivers.live.camera import CameraDown
+from heattrail_drivers.live.clock import CameraClock
 from heattrail_drivers.live.drivers import driver_for
 from heattrail_drivers.live.frame_queue import Arrival, FrameQueue
 from heattrail_drivers.options import SourceOptions
@@ -21,9 +22,9 @@ from heattrail_drivers.source import DEFAULT_FPS, Shot, Source, SourceInfo
 
 SILENCE_S = 4.0  # a flat-field correction may stop the frames for 3 s
 FIRST_FRAME_S = 10.0  # a change of format, or the wait for a key frame, takes longer
-CLOCK_LEAP_S = 5.0  # a camera's clock that gains this much in one frame was set
 LEAST_STEP_S = 1e-4
 PIPE_TRIAL_S = 1.0
+RATE_TRIAL_S, RATE_TRIAL_FRAMES = 1.0, 3
 FASTEST_LIVE_PIPE_FPS = 125.0  # a faster writer is taken to be copying a file
 
 
@@ -48,7 +49,7 @@ class LiveSource(Source):
             raise CameraDown(f"{self._name} ended before its first whole frame.") from None
         self._first: Arrival | None = first
         self._before, self._time_s = first, 0.0
-        self._shutter = Shutter()
+        self._shutter, self._clock = Shutter(), CameraClock(self._name)
         facts, pixels = self._camera.facts, first.grab.pixels
         given = options.radiometry.keys()
         if facts.scale is not None and (unusable := sorted(given - {"scale", "offset_c"})):
@@ -69,6 +70,8 @@ class LiveSource(Source):
         if self._camera.can_wait and not self._fps:
             fps = self._pipe_fps(first) if self._camera.may_be_live else None
             self._fps = None if fps else DEFAULT_FPS
+        elif not (fps or self._fps):
+            fps = self._stamped_fps(first)
         self.info = SourceInfo(
             width=pixels.shape[1],
             height=pixels.shape[0],
@@ -112,6 +115,15 @@ class LiveSource(Source):
     def close(self) -> None:
         self._frames.close()
 
+    def _stamped_fps(self, first: Arrival) -> float | None:
+        """For a camera that states no rate."""
+        if first.grab.clock_s is None:
+            return None
+        arrivals = [first, *(self._frames.preview(RATE_TRIAL_S, RATE_TRIAL_FRAMES) or ())]
+        periods_s = np.diff([arrival.grab.clock_s or 0.0 for arrival in arrivals])
+        period_s = float(np.median(periods_s)) if len(periods_s) else RATE_TRIAL_S
+        return round(1 / period_s, 2) if 1e-3 < period_s < FIRST_FRAME_S else None
+
     def _pipe_fps(self, first: Arrival) -> float | None:
         """The rate of a writer that keeps a camera's pace. None for one that writes all it can."""
         later = self._frames.preview(PIPE_TRIAL_S)
@@ -135,15 +147,11 @@ class LiveSource(Source):
         return arrival
 
     def _advance(self, arrival: Arrival) -> float:
-        """By the camera's clock, which the network does not jitter, wherever that makes sense."""
         before, self._before = self._before, arrival
         if self._fps:
             return arrival.index / self._fps
         if arrival is not before:
-            step_s = arrival.monotonic_s - before.monotonic_s
-            if arrival.grab.clock_s is not None and before.grab.clock_s is not None:
-                own_s = arrival.grab.clock_s - before.grab.clock_s
-                step_s = own_s if 0 < own_s < step_s + CLOCK_LEAP_S else step_s
+            step_s = self._clock.step_s(before, arrival)
             if arrival.index <= self._backlog:
                 step_s = max(step_s, 1 / self.info.fps)
             self._time_s += max(step_s, LEAST_STEP_S)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from heattrail import InputError
+from heattrail_service import logins
 from heattrail_service.config import Settings, StreamSpec
 from heattrail_service.delivery import StreamStatus
 from heattrail_service.events import Hub
@@ -80,6 +81,7 @@ class Streams:
 
     async def start(self) -> None:
         """One bad source leaves the others running; if all are bad there is nothing to serve."""
+        logins.forget_all(self.settings.logins_folder)
         configured = [self._add(spec, is_configured=True) for spec in self._saved.configured()]
         for _, spec in self._saved.specs.items():
             try:
@@ -107,6 +109,7 @@ class Streams:
         spec.check_playback()
         check_schedules(spec.rules, self.settings.site)
         stream = self._add(spec, is_new=True)
+        logins.LoginRecord(self.settings.logins_folder, spec.source).forget()
         await stream.settled.wait()
         if stream.life.is_refused:
             cause = stream.life.status.error or "The stream was stopped before its first frame."

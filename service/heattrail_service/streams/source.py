@@ -14,6 +14,7 @@ from heattrail_drivers.calibrating import calibration_file
 from heattrail_drivers.live.address import HIDDEN, Address
 from heattrail_service import protocol
 from heattrail_service.config import Settings, StreamSpec
+from heattrail_service.logins import LoginRecord
 from heattrail_service.streams.lifecycle import LOADING_LIMIT_S
 from heattrail_service.streams.process import WorkerProcess
 
@@ -38,6 +39,7 @@ def worker_config(
         source=spec.source,
         options=options,
         media_folder=str(media),
+        logins_folder=str(settings.logins_folder),
         is_confined=not is_free,
         max_tracks_mb=settings.max_tracks_mb,
         max_pixels=settings.max_pixels,
@@ -67,6 +69,7 @@ async def check_change(
         file.resolve()  # raises for one outside the media folder
     if is_same_camera(spec.source, before.source) and spec.source.lower().startswith(ONE_CLIENT):
         return
+    LoginRecord(settings.logins_folder, spec.source).forget()
     status = await _first_status(worker_config(spec, settings, configured))
     may_be_absent = not has_frames or spec.source == before.source
     if status.error and not (may_be_absent and status.state == "reconnecting"):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from heattrail import Frame, InputError
 from heattrail_drivers import CameraDown, LoginRefused, Shot, Source, SourceInfo, open_source
+from heattrail_service.logins import LoginRecord
 from heattrail_service.protocol import (
     NO_FRAME_YET,
     ChangePlayback,
@@ -175,6 +176,7 @@ class CameraFeed(Feed):
         self._next, self._last_frame_s = config.start, config.last_frame_s
         self._started_s = time.monotonic()
         self._is_closed = False
+        self._login = LoginRecord(Path(config.logins_folder), config.source)
 
     @property
     def status(self) -> Status:
@@ -195,6 +197,10 @@ class CameraFeed(Feed):
         self._is_closed = True
         if source := self._source:
             source.close()
+
+    def _open(self) -> Source:
+        with self._login.trying():
+            return super()._open()
 
     def _read(self, source: Source) -> None:
         opened_s, start = time.monotonic(), self._next
@@ -219,4 +225,4 @@ class CameraFeed(Feed):
         self._set_status(Status("reconnecting" if may_pass else "failed", str(error), is_login))
         if self._is_pipe or self._is_closed:
             threading.Event().wait()
-        time.sleep(LoginRefused.retry_after_s if is_login else self._next_delay_s())
+        self._login.wait() if is_login else time.sleep(self._next_delay_s())

@@ -22,6 +22,7 @@ _MAX_EARLY_PACKETS = 512
 _ABSOLUTE = re.compile(r"(\w{1,16})://([^/?]*)(.*)", re.S)
 _REMEDIES = {
     400: "Check the URL's path.",
+    403: "Close its other viewers, and check that this user may watch.",
     404: "Check the URL's path, and that the stream is on.",
     453: "Close its other viewers.",
     461: "It takes neither TCP nor UDP; switch unicast on.",
@@ -38,6 +39,7 @@ class RtspClient:
         self.session = ""
         self.early_packets = deque[bytes](maxlen=_MAX_EARLY_PACKETS)  # came with a reply
         self._sequence = 0
+        self._was_let_in = False  # after which a 403 is about something else
         self._deadline_s = time.monotonic() + _OPEN_S
         self.sockets = RtspSockets(address, _GREETING_S)
 
@@ -87,16 +89,20 @@ class RtspClient:
             reply = self._reply(method)
             if reply.status != 401:
                 self.login.has_worked |= attempt > 0 and reply.status < 400
+                self._was_let_in |= self.login.has_worked
                 break
             if not self.login.accept(reply.values("www-authenticate")):
                 break
-        is_refusal = reply.status == 401 or (reply.status == 403 and method != "OPTIONS")
-        if is_refusal and self.login.was_asked_for:
-            raise LoginRefused(f"{self.name} refuses the login. Check the user name and password.")
+        is_forbidden = reply.status == 403 and method != "OPTIONS" and not self._was_let_in
+        if (reply.status == 401 or is_forbidden) and self.login.was_asked_for:
+            raise LoginRefused.by(self.name)
         return reply
 
     def granted(self, method: str, reply: Reply) -> Reply:
-        if reply.status in (401, 403):
+        is_forbidden = reply.status == 403 and method == "DESCRIBE" and not self._was_let_in
+        if reply.status == 401 or is_forbidden:
+            if self._address.user is None and self._address.secrets:
+                raise LoginRefused.by(self.name)
             if self._address.user is None:
                 form = f"{self._address.scheme}://USER:PASSWORD@{self._address.authority}"
                 raise InputError(f"{self.name} wants a login. Give {form}.")

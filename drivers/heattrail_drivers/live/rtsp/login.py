@@ -39,7 +39,8 @@ class Login:
         for challenge in challenges:
             fields = {m[1].lower(): m[2] or m[3] or "" for m in _FIELD.finditer(challenge)}
             is_digest = challenge.lower().startswith("digest") and "nonce" in fields
-            is_due = may_try or fields.get("stale", "").lower() == "true"
+            is_new = fields.get("nonce") != (self._challenge or {}).get("nonce")
+            is_due = (may_try and is_new) or fields.get("stale", "").lower() == "true"
             if is_digest and is_due and fields.get("algorithm", "MD5").upper() in _HASHES:
                 self._challenge, self._uses = fields, 0
                 return True

@@ -12,6 +12,8 @@ from heattrail_drivers.live.rtsp.messages import Garbled
 
 _START_CODE = b"\0\0\0\1"
 _FIRST_PIECE, _LAST_PIECE = 0x80, 0x40
+_FIRST_SLICE = 0x80
+_RECOVERY_POINT = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,7 @@ class _Nal:
     bundle: int  # the type of a payload with several units
     piece: int  # the type of a payload with part of one
     pictures: range  # the types that hold pixels
+    remarks: tuple[int, ...]  # the types of SEI
     setting_names: tuple[str, ...]
 
     def setup(self, settings: Mapping[str, str]) -> bytes:
@@ -31,12 +34,30 @@ class _Nal:
         for text in ",".join(settings.get(name, "") for name in self.setting_names).split(","):
             with suppress(ValueError):  # they are repeated in the stream
                 units.append(base64.b64decode(text + "=="))
-        return b"".join(_START_CODE + unit for unit in _split(units))
+        # By type, since each set refers to the one before.
+        in_order = sorted(_split(units), key=lambda unit: unit[0] >> self.shift & self.mask)
+        return b"".join(_START_CODE + unit for unit in in_order)
+
+    def is_later_part(self, payload: bytes) -> bool:
+        """Whether it goes on with a picture: a unit's later piece, or any slice but the first."""
+        at = self.header_bytes
+        if len(payload) < at + 2:
+            return False
+        if (kind := self._type(payload)) == self.piece:
+            if not payload[at] & _FIRST_PIECE:
+                return True
+            kind, at = payload[at] & self.mask, at + 1
+        return kind in self.pictures and not payload[at] & _FIRST_SLICE
 
     def join(self, payloads: Sequence[bytes]) -> tuple[bytes, bool]:
-        units = _split(self._units(payloads))
+        units = [unit for unit in _split(self._units(payloads)) if self._is_needed(unit)]
         has_picture = any(self._type(unit) in self.pictures for unit in units)
         return b"".join(_START_CODE + unit for unit in units), has_picture
+
+    def _is_needed(self, unit: bytes) -> bool:
+        """Cameras garble their remarks, which would cost the picture. One may mark a key frame."""
+        is_remark = self._type(unit) in self.remarks
+        return not is_remark or _RECOVERY_POINT in _remark_kinds(unit[self.header_bytes :])
 
     def _type(self, unit: bytes) -> int:
         if len(unit) < self.header_bytes:
@@ -71,6 +92,15 @@ def _split(units: Iterable[bytes]) -> list[bytes]:
     return list(filter(None, parts))
 
 
+def _remark_kinds(data: bytes) -> list[int]:
+    """Those of an SEI unit's short messages, or none unless all are whole."""
+    data, kinds, at = data.replace(b"\0\0\3", b"\0\0"), [], 0
+    while at + 2 < len(data):
+        kinds.append(data[at])
+        at += 2 + data[at + 1]
+    return kinds if data[at:] == b"\x80" else []
+
+
 def _bundled(payload: bytes, at: int) -> Iterator[bytes]:
     while length := int.from_bytes(payload[at : at + 2]):
         at += 2 + length
@@ -97,14 +127,15 @@ class Coding:
     decoder: str  # FFmpeg's name
     setup: Callable[[Mapping[str, str]], bytes]  # from the description's settings
     join: Callable[[Sequence[bytes]], tuple[bytes, bool]]  # and whether a picture is among them
+    is_later_part: Callable[[bytes], bool]  # of a picture whose start is in another payload
 
 
-_H264 = _Nal(1, 0, 0x1F, 24, 28, range(1, 6), ("sprop-parameter-sets",))
-_H265 = _Nal(2, 1, 0x3F, 48, 49, range(32), ("sprop-vps", "sprop-sps", "sprop-pps"))
+_H264 = _Nal(1, 0, 0x1F, 24, 28, range(1, 6), (6,), ("sprop-parameter-sets",))
+_H265 = _Nal(2, 1, 0x3F, 48, 49, range(32), (39, 40), ("sprop-vps", "sprop-sps", "sprop-pps"))
 # In order of preference.
 CODINGS = {
-    "H264": Coding("h264", _H264.setup, _H264.join),
-    "H265": Coding("hevc", _H265.setup, _H265.join),
-    "MP4V-ES": Coding("mpeg4", _mpeg4_setup, _join_mpeg4),
-    "JPEG": Coding("mjpeg", lambda _: b"", lambda payloads: (join_jpeg(payloads), True)),
+    "H264": Coding("h264", _H264.setup, _H264.join, _H264.is_later_part),
+    "H265": Coding("hevc", _H265.setup, _H265.join, _H265.is_later_part),
+    "MP4V-ES": Coding("mpeg4", _mpeg4_setup, _join_mpeg4, lambda p: not p.startswith(b"\0\0\1")),
+    "JPEG": Coding("mjpeg", lambda _: b"", lambda ps: (join_jpeg(ps), True), lambda p: any(p[1:4])),
 }

@@ -28,6 +28,7 @@ class FrameAssembler:
         self._payload_type, self._clock_hz = payload_type, clock_hz
         self._max_bytes, self._patience = max_bytes, patience
         self.own_packets = self.other_packets = 0
+        self.heeds_markers = True  # else a unit ends only when the next begins
         self._sender: int | None = None
         self._expected = self._lost = self._ticks = self._unit_bytes = 0
         self._stamp: int | None = None
@@ -107,7 +108,7 @@ class FrameAssembler:
             unit.broken = True
         else:
             unit.payloads.append(payload)
-        if kind & 0x80:
+        if kind & 0x80 and self.heeds_markers:
             self._done.append(unit)
             self._unit = None
 

@@ -25,7 +25,7 @@ _UDP_PATIENCE = 16  # packets; a local network seldom moves one further
 _MAX_OTHER_PACKETS = 100  # before the first of the format that was asked for
 _GATHER_S = 0.002  # waking for each packet costs more than reading it
 # FLIR's cameras list all their formats under one control URL, which names the first.
-_FLIR_CHOICE = re.compile(r"(?<=/sid=)[0-9]+(&overlay=\w+)?")
+_FLIR_CHOICE = re.compile(r"(?<=/sid=)([0-9]+)(&overlay=\w+)?")
 
 
 class RtspSession:
@@ -67,7 +67,10 @@ class RtspSession:
 
     def play(self, form: Format, first_transport: str, max_frame_bytes: int) -> None:
         client = self._client
-        url = _FLIR_CHOICE.sub(str(form.payload_type), client.control_url(self._base, form.control))
+        url = client.control_url(self._base, form.control)
+        offered = {str(each.payload_type) for each in self.description.formats}
+        is_flirs = (named := _FLIR_CHOICE.search(url)) and named[1] in offered
+        url = _FLIR_CHOICE.sub(str(form.payload_type), url) if is_flirs else url
         for transport in sorted(TRANSPORTS, key=lambda name: name != first_transport):
             reply = client.ask("SETUP", url, {"Transport": self._offer(transport)})
             if reply.status != _UNSUPPORTED_TRANSPORT:
@@ -81,7 +84,7 @@ class RtspSession:
             r"server_port=([0-9]{1,5})(?:-([0-9]{1,5}))?", reply.header("transport")
         ):
             client.sockets.open_firewall(int(ports[1]), int(ports[2] or int(ports[1]) + 1))
-        if _FLIR_CHOICE.search(url) and self.description.control in ("", "*"):
+        if is_flirs and self.description.control in ("", "*"):
             self._url = url
         client.granted("PLAY", client.ask("PLAY", self._url, {"Range": "npt=0-"}))
         self._report_at_s = time.monotonic() + _FIRST_REPORT_S
@@ -114,6 +117,10 @@ class RtspSession:
             if not self._units and len(packets) < _UDP_PATIENCE:
                 time.sleep(_GATHER_S)
         return self._units.popleft()
+
+    def ignore_markers(self) -> None:
+        """For a sender that marks the end of every slice or packet as that of a frame."""
+        self._assembler.heeds_markers = False
 
     def close(self) -> None:
         if self._client.session:

@@ -33,13 +33,12 @@ class VideoCamera(Camera):
         self._session, self._coding = session, CODINGS[form.encoding]
         self._check_size(*form.size or (0, 0))
         self.facts = CameraFacts(fps=form.fps, note=_NOTE)
-        self._decoder = cast(
-            av.VideoCodecContext, av.CodecContext.create(self._coding.decoder, "r")
-        )
-        self._decoder.options = {"max_pixels": str(_MAX_PIXELS), "err_detect": "explode"}
-        self._decoder.thread_count = 1  # each further thread holds a frame back
+        try:
+            self._decoder = _decoder(self._coding.decoder, self._coding.setup(form.settings))
+        except av.FFmpegError:  # the stream repeats what the description has wrong
+            self._decoder = _decoder(self._coding.decoder, b"")
         self._reformatter = VideoReformatter()
-        self._decoder.extradata = self._coding.setup(form.settings) or None
+        self._clock_s: float | None = None  # of the last unit
         self._prefix = b""  # parameter sets that came without a picture
         self._is_grey: bool | None = None  # known from the first frame on
         self._is_sound = False
@@ -58,8 +57,14 @@ class VideoCamera(Camera):
         self._session.close()
 
     def _take(self, unit: RtpFrame) -> None:
+        is_later_part = bool(unit.payloads) and self._coding.is_later_part(unit.payloads[0])
+        if is_later_part and not unit.lost_before and unit.clock_s == self._clock_s:
+            self._session.ignore_markers()
+        self._clock_s = unit.clock_s
+        if unit.lost_before:  # this one may still be a whole key frame
+            self._await_key_frame()
         try:
-            if unit.broken or unit.lost_before:
+            if unit.broken or (unit.lost_before and is_later_part):
                 raise Garbled("a packet is missing")
             data, has_picture = self._coding.join(unit.payloads)
             if not has_picture:
@@ -68,11 +73,13 @@ class VideoCamera(Camera):
             self._decode(data, unit.clock_s)
         except (Garbled, av.FFmpegError):
             self._check_size(self._decoder.width, self._decoder.height)
-            self._is_sound = False
-            if self._decoder.is_open:
-                self._decoder.flush_buffers()
+            self._await_key_frame()
         # The wait for the first key frame is no loss.
         self.incomplete_frames += not self._is_sound and self._is_grey is not None
+
+    def _await_key_frame(self) -> None:
+        self._is_sound = False
+        self._decoder.flush_buffers()
 
     def _decode(self, data: bytes, clock_s: float) -> None:
         packet = av.Packet(self._prefix + data)
@@ -100,3 +107,12 @@ class VideoCamera(Camera):
                 f"{self._session.name} sends {size[0]}×{size[1]} pixels, and the limit is "
                 f"{_MAX_PIXELS:,}. Choose a smaller stream on the camera."
             ) from None
+
+
+def _decoder(name: str, setup: bytes) -> av.VideoCodecContext:
+    decoder = cast(av.VideoCodecContext, av.CodecContext.create(name, "r"))
+    decoder.options = {"max_pixels": str(_MAX_PIXELS), "err_detect": "explode"}
+    decoder.thread_count = 1  # each further thread holds a frame back
+    decoder.extradata = setup or None
+    decoder.open()
+    return decoder

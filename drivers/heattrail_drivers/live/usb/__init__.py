@@ -23,7 +23,7 @@ def open_camera(address: Address) -> Camera:
     size = given.get("size")
     is_stacked = infiray.is_infiray(node) and Y16 not in node.formats
     if is_stacked and size is not None:
-        is_stacked = node.mode(raw=False, size=size)[1] == infiray.STACKED
+        is_stacked = node.mode(raw=False, size=size)[1] in infiray.SIZES
     wanted = given.get("format", "y16" if is_stacked or Y16 in node.formats else "color")
     if wanted not in ("y16", "color", "colour"):
         raise InputError(f"format is y16 or color, not {wanted[:40]!r}.")

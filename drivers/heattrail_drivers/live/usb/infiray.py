@@ -11,8 +11,9 @@ from heattrail_drivers.live.usb.video import PlainCamera, VideoLink
 # The mode tells these cameras, since they are sold under several USB IDs.
 FORMAT, WIDTH, HEIGHT = "YUYV", 256, 192
 STACKED = (WIDTH, 2 * HEIGHT)
+SIZES = (STACKED, (WIDTH, HEIGHT))  # either asks for the counts
 KELVIN_PER_COUNT = 1 / 64
-BLANK_COUNT = 0x8000  # black in YUYV. A frame of nothing else is no reading of 239 °C.
+GREY_BYTE = 0x80  # a whole row of it is blank or the picture's, and no reading of 239 to 243 °C
 
 
 def is_infiray(node: VideoNode) -> bool:
@@ -30,5 +31,7 @@ class InfiRayCamera(PlainCamera):
         if (grab := super().grab(timeout_s)) is None:
             return None
         pixels = grab.pixels[self._rows]
-        is_blank = pixels.ndim == 2 and (pixels == BLANK_COUNT).all()
-        return None if is_blank else replace(grab, pixels=pixels.copy())
+        if pixels.ndim == 2 and (pixels >> 8 == GREY_BYTE).all(axis=1).any():
+            self.incomplete_frames += 1
+            return None
+        return replace(grab, pixels=pixels.copy())
