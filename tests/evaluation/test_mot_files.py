@@ -100,6 +100,7 @@ OWN = [
     [
         "\n".join(";".join(row) for row in OWN),
         "\n".join("\t".join(row) for row in OWN),
+        "\n".join(", ".join(reversed(row)) for row in OWN).replace("track_id", "Track ID"),
         "\n".join(
             f'"{n or ""}",' + ",".join(f'"{c or "NA"}"' for c in r) for n, r in enumerate(OWN)
         ),

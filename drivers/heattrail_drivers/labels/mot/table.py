@@ -7,14 +7,14 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from heattrail import InputError
 from heattrail.arrays import Array
-from heattrail_drivers.labels.rows import FAR_CORNER, LARGEST_PX, Row, read_rows
+from heattrail_drivers.labels.rows import FAR_CORNER, LARGEST_PX, LONGEST_ROW, Row, read_rows
 from heattrail_drivers.labels.text import fault, read_text
 
 MOST_FRAMES = 10_000_000  # nearly four days at 30 frames a second
@@ -25,11 +25,8 @@ _ABSENT = -1.0  # MOTChallenge's own mark for a value that does not apply
 _FEWEST_COLUMNS, _MOST_COLUMNS = 6, 10
 _FEWEST_TO_JUDGE = 10  # rows, to tell corners from sizes
 _CLOSE_AREA_SHARE = 0.15  # of a box read as corners, in the same box read with a size
-# Behind any title, and as a spreadsheet, R or pandas may have saved it again.
-_OWN_HEADER = re.compile(
-    r'^.{0,12}frame"?([,;\t])\W*time_s\W+track_id\W+state\W+x\W+y\W+w\W+h\W+score\b', re.M | re.I
-)
-_LONGEST_TITLE = 4096
+_OWN_MARKS = {"time_s", "track_id", "state"}
+_MOST_TITLE_LINES = 20
 _CENTRE = re.compile(r"(bb|bbox)?(c|cent(er|re|roid))[xy]|(bb|bbox)?[xy](c|cent(er|re))")
 _OWN_COLUMNS = ("frame", "track_id", "x", "y", "w", "h", "score", "label")
 _COLUMN_NAMES = [
@@ -116,30 +113,41 @@ def _check_form(table: Table) -> None:
 
 def _own_rows(path: Path) -> tuple[list[str], Iterator[Row]] | None:
     """The CSV of `heattrail track`, which counts frames from 0 and lists lost tracks too."""
-    text = read_text(path)
-    if not (header := _OWN_HEADER.search(text, endpos=_LONGEST_TITLE)):
+    lines = io.StringIO(read_text(path))
+    if not (header := _own_header(lines)):
         return None
-    title_lines = text.count("\n", 0, header.start())
+    header_line, separator, names = header
+    if missing := [name for name in _OWN_COLUMNS[:6] if name not in names]:
+        raise fault(path, header_line, f"the table of tracks has no column {missing[0]}.")
 
     def rows() -> Iterator[Row]:
-        table = io.StringIO(text[header.start() :])
-        reader = csv.DictReader(table, restval="", delimiter=header[1], skipinitialspace=True)
+        reader = csv.DictReader(lines, names, restval="", delimiter=separator)
         try:
-            reader.fieldnames = [name.strip().lower() for name in reader.fieldnames or ()]
             for fields in reader:
-                cells = [fields.get(name, "").strip() for name in _OWN_COLUMNS]
-                if not any(cells):
+                given = {"score": "-1"} | fields
+                cells = [given.get(name, "").strip() for name in _OWN_COLUMNS]
+                if not any(cells[:6]) or given["state"].strip().lower() == "lost":
                     continue
                 cells[-1] = "" if cells[-1] == "NA" else cells[-1]  # R's word for no label
-                row = Row(path, title_lines + reader.line_num, cells)
+                row = Row(path, header_line + reader.line_num, cells)
                 row.cells[0] = f"{row.number(0, 'Count from 0.', MOST_FRAMES) + 1}"
-                if fields.get("state", "").strip().lower() != "lost":
-                    yield row
+                yield row
         except csv.Error as error:
-            line = title_lines + reader.line_num
+            line = header_line + reader.line_num
             raise fault(path, line, f"{error}. Give each box its own line.") from None
 
     return list(_OWN_COLUMNS), rows()
+
+
+def _own_header(lines: Iterator[str]) -> tuple[int, str, list[str]] | None:
+    """Its line, separator and names, however a spreadsheet, R or pandas has saved them again."""
+    for line, text in enumerate(islice(lines, _MOST_TITLE_LINES), 1):
+        for separator in ",;\t":
+            cells = text[:LONGEST_ROW].lower().split(separator)
+            names = ["_".join(re.findall(r"[a-z0-9]+", cell)) for cell in cells]
+            if _OWN_MARKS.issubset(names):
+                return line, separator, names
+    return None
 
 
 def _ordered(
