@@ -104,6 +104,13 @@ class TemperaturesSeen(Message, frozen=True):
     range_c: tuple[float, float]
 
 
+class Scenery(Message, frozen=True):
+    """What `warm` has learned of a camera's empty scene."""
+
+    shape: tuple[int, int]
+    cells: bytes  # float32
+
+
 class Keeping(Message, frozen=True):
     file: str | None  # of a recording's tracks
     problem: str | None  # why no more are being written to it
@@ -129,6 +136,7 @@ class StepReport(Message, frozen=True):
     rules: dict[str, RuleReport]
     dropped_frames: int
     detector_runs: int
+    is_new_picture: bool
     checkpoint: Checkpoint | None  # these two are None while the last ones sent hold
     inputs: RuleInputs | None
 
@@ -183,6 +191,7 @@ Report = (
     | Opened
     | Length
     | Keeping
+    | Scenery
     | TemperaturesSeen
     | StepReport
     | Picture
@@ -219,6 +228,7 @@ class WorkerConfig(Message, frozen=True, kw_only=True):
     views: list[View] = []
     recording: RecordingProgress | None = None
     checkpoint: Checkpoint = msgspec.field(default_factory=Checkpoint)
+    scenery: Scenery | None = None
     start: Place = msgspec.field(default_factory=Place)
     last_frame_s: float | None = None  # on the monotonic clock, which all processes share
     first_track_id: int = 1
@@ -325,6 +335,7 @@ class Stop(Request[None], frozen=True):
     """The worker sends its last events and clips, and exits."""
 
     reason: str
+    keeps_visits: bool = False  # the next worker has the same view
 
 
 AnyRequest = (

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from heattrail_service.delivery import webhook
+from heattrail_service.delivery import channel, webhook
 from support.broker import certificate
 from support.hub import eventually, site
 from support.webhook import Receiver
@@ -22,6 +22,25 @@ def short_pauses(monkeypatch):
 
 def ids(receiver):
     return [event["event_id"] for event in receiver.taken()]
+
+
+async def test_a_receiver_that_falls_behind_is_a_problem_until_it_has_caught_up(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(channel, "LATE_S", 0.2)
+    is_quick = threading.Event()
+
+    def slowly(_):
+        is_quick.wait(0.1)
+        return 204
+
+    with Receiver(slowly) as receiver:
+        async with site(tmp_path, webhook=receiver.url) as hub:
+            expected = hub.emit(300)
+            assert "behind" in await eventually(hub.delivery_problem)
+            assert "behind" in hub.problem_text()
+            is_quick.set()
+            await eventually(lambda: ids(receiver) == expected and not hub.problem_text())
 
 
 async def test_chosen_events_are_signed_and_outlast_an_outage_and_a_restart(tmp_path, caplog):

@@ -76,8 +76,8 @@ class InlineWorker:
             self.worker = None
             self._on_gone("The worker was ended by signal 9.")
 
-    async def stop(self, reason):
-        self.tell(protocol.Stop(reason))
+    async def stop(self, reason, keeps_visits=False):
+        self.tell(protocol.Stop(reason, keeps_visits))
         self.kill()
 
 

@@ -1,5 +1,6 @@
 """Arming, schedules and the ground, as a stream applies them."""
 
+import shutil
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -77,6 +78,24 @@ async def test_a_visit_and_heat_that_outlast_their_silence_alarm_once(
     assert sorted(event["rule"] for event in alarms) == ongoing
 
 
+async def test_so_they_do_when_their_rule_is_made_an_alarm(rig):
+    rules = [{**HOT, "name": "yard", "kind": "zone"}, {**HOT, "above_c": 30, "alarm": False}]
+    rig.start(detector="warm", rules=rules)
+    rig.play(4, walker)
+    await rig.stream.change({}, [RuleSpec(**r | {"alarm": True}) for r in rules], ChangePlayback())
+    rig.play(2, walker)
+    alarms = [event["rule"] for event in await rig.events("rule.ongoing") if event["alarm"]]
+    assert sorted(alarms) == ["hot", "yard"]
+
+
+async def test_arming_in_the_configuration_overrides_an_earlier_timer(rig):
+    rig.start(armed=False)
+    rig.stream.arm(True, "a test", for_s=3600)
+    await rig.stop()
+    rig.start(armed=True)
+    assert rig.stream.describe().items() >= {"armed": True, "armed_until": None}.items()
+
+
 async def test_a_timed_disarming_outlasts_a_restart_and_a_clock_that_is_set(rig, monkeypatch):
     def move(clock, by_s):
         before = getattr(time, clock)
@@ -121,10 +140,29 @@ async def test_a_ground_gives_metres_at_once_and_after_a_restart(rig):
     assert "ground" in rig.rule("gate")["problem"]
 
 
-def test_a_check_finds_what_the_site_lacks():
+def test_a_check_takes_in_what_was_saved_beside_a_running_service(tmp_path, walk_tiff):
+    def checked(**stream):
+        streams = [{"id": "cam", "source": str(walk_tiff), **stream}]
+        given = {"streams": streams, "data_dir": service.data, "media_dir": service.media}
+        return " ".join(problems(load_settings(None, given)))
+
+    config = tmp_path / "site.toml"
+    config.write_text(f'[[streams]]\nid = "cam"\nsource = "{walk_tiff}"\nscale = 0.01\n')
+    with Service(tmp_path, config) as service:
+        service.call("PUT", "/streams/cam/rules/hot", {**HOT, "above_c": 60})
+        service.add("other", shutil.copy(walk_tiff, service.media / "a.tiff").name, paused=True)
+        assert checked(scale=0.01) == ""
+        assert "hot is not watching" in checked()
+        (service.media / "a.tiff").unlink()
+        assert checked(scale=0.01).startswith("Stream other: a.tiff")
+    assert "hot is not watching" in checked()
+
+
+def test_a_check_finds_what_the_site_lacks(tmp_path):
     def checked(rule, site=(), **stream):
         streams = [{"id": "cam", "source": CAMERA, "detector": "warm", "rules": [rule], **stream}]
-        return list(problems(load_settings(None, {"streams": streams, **dict(site)})))
+        given = {"streams": streams, "data_dir": tmp_path, **dict(site)}
+        return list(problems(load_settings(None, given)))
 
     tall, nightly = {**GATE, "min_height_m": 1}, {**GATE, "schedule": ["sunset-sunrise"]}
     assert "ground" in checked(tall)[0]

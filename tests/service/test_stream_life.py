@@ -110,7 +110,7 @@ def test_health_says_that_a_detector_is_too_slow_until_it_keeps_up():
 
     def problems_at(runs, frames=150):
         pace.frames, pace.detector_runs = pace.frames + frames, pace.detector_runs + runs
-        pace.tick(5, is_hurried=False, is_detecting=True)
+        pace.tick(5, is_hurried=False, is_detecting=True, camera_fps=None)
         return pace.detector_problem or ""
 
     assert problems_at(0) == ""  # it may have been switched on a moment ago
@@ -122,6 +122,6 @@ def test_frames_that_piled_up_before_the_start_are_no_overload():
     pace, problems = Pace("cam"), []
     for _ in range(2):
         pace.frames, pace.dropped_frames = pace.frames + 20, pace.dropped_frames + 10
-        pace.tick(5, is_hurried=False, is_detecting=False)
+        pace.tick(5, is_hurried=False, is_detecting=False, camera_fps=None)
         problems.append(bool(pace.problem))
     assert problems == [False, True]

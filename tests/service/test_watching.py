@@ -1,10 +1,12 @@
 """A rule is watching, or it says why not."""
 
+import asyncio
 import contextlib
 import functools
 import random
 from concurrent.futures import Future
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -12,6 +14,7 @@ from heattrail import Frame, InputError
 from heattrail_service.api.models import StreamModel
 from heattrail_service.formats.rules import RuleSpec
 from heattrail_service.protocol import ChangePlayback, Conflict
+from heattrail_service.streams import source as stream_source
 from heattrail_service.worker import detection
 from support.commands import box_of
 from support.discs import CENTIKELVIN, disc_box, disc_celsius, disc_frame, to_counts
@@ -149,6 +152,9 @@ async def test_a_rule_that_stops_fitting_is_alone_out_of_action(rig):
         ({**GATE, "labels": ["person"]}, "label"),
         ({**GATE, "min_size_px": 500}, "min_size_px"),
         ({**GATE, "points": [[900, 700], [900, 500]]}, "outside"),
+        ({**GATE, "points": [[-100, 50], [50, -100]]}, "outside"),
+        ({**YARD, "points": [[-100, 50], [50, -100], [-100, -100]]}, "outside"),
+        ({**GATE, "max_size_px": 0}, "leave it out"),
         ({**MOTOR, "above_c": 500}, "above_c"),
     ],
 )
@@ -158,6 +164,61 @@ async def test_a_rule_that_can_never_fire_is_refused(rig, fields, cause):
     with pytest.raises(InputError, match=cause):
         await rig.stream.set_rule(fields["name"], RuleSpec(**fields))
     assert rig.stream.describe_rules() == []
+
+
+@pytest.mark.parametrize(
+    ("detector", "rule", "cause"),
+    [
+        ({"ignore": [YARD["points"]]}, YARD, "ignores"),
+        ({"ignore": [YARD["points"]]}, GATE, "ignores"),
+        ({"ignore": [AREA]}, YARD, None),
+        ({"ignore": [[[78, 0], [82, 0], [82, 120], [78, 120]]]}, GATE, None),
+        ({"min_size_px": 500}, GATE, "larger than the picture"),
+        ({"min_temp_c": 900}, GATE, "min_temp_c"),
+        ({"min_size_px": 40}, {**GATE, "max_size_px": 30}, "below the detector's min_size_px"),
+        ({"max_temp_c": 25}, {**GATE, "min_temp_c": 30}, "above the detector's max_temp_c"),
+        ({"min_size_px": 10, "max_temp_c": 40}, {**GATE, "max_size_px": 30}, None),
+    ],
+)
+async def test_a_rule_that_its_detectors_limits_shut_out_says_so(rig, detector, rule, cause):
+    rig.start(detector="warm", rules=[rule], **detector)
+    rig.play(1, empty)
+    problem = rig.rule(rule["name"])["problem"]
+    assert cause in problem if cause else problem is None
+
+
+@pytest.mark.parametrize(
+    "crawl",
+    [lambda tick: empty(tick) if tick % 15 == 0 else None, lambda tick: empty(tick // 25)],
+    ids=["a frame in 3 s", "a new picture in 5 s"],
+)
+async def test_lines_do_not_watch_while_their_camera_crawls(rig, crawl):
+    rig.start(detector="warm", rules=[GATE, MOTOR])
+    rig.play(6, empty)
+    for tick in range(10 * FPS):
+        rig.tick(crawl(tick))
+    assert ("one new picture" in rig.rule("gate")["problem"], rig.rule("motor")["problem"]) == (
+        True,
+        None,
+    )
+    rig.play(10, empty)
+    assert list(rig.stream.health()) == []
+
+
+async def test_a_configured_rule_keeps_its_area_on_a_larger_picture_through_a_restart(rig):
+    def large(index):
+        return scene(((160, 120, 95),), index % 7, (320, 240))
+
+    rig.start(rules=[MOTOR])
+    rig.play(1, motor)
+    await rig.stop()
+    rig.start(rules=[{**MOTOR, "above_c": 85}])
+    rig.play(1, large)
+    assert (rig.rule("motor")["size"], rig.rule("motor")["temp_c"] > 94) == (list(SIZE), True)
+    await rig.stop()
+    rig.start(rules=[MOTOR], source=f"{CAMERA}/other")  # for which the points may have been meant
+    rig.play(1, large)
+    assert rig.rule("motor")["size"] == [320, 240]
 
 
 async def test_a_zone_without_a_detector_and_a_rule_without_delivery_say_so(rig, monkeypatch):
@@ -224,6 +285,30 @@ async def test_gaps_do_not_hold_off_an_alarm_and_a_cover_does_not_clear_it(rig):
     assert (rule["counts"], "covered" in rule["problem"]) == ({"alarm": 1, "clear": 0}, True)
     rig.play(12, lambda index: motor(index, 40))
     assert rig.rule("motor")["counts"] == {"alarm": 1, "clear": 1}
+
+
+@pytest.mark.parametrize("sway_px", [0, 2])
+@pytest.mark.parametrize("ending", ["a kill", "a new option"])
+async def test_someone_who_stands_or_sways_is_still_one_visit_to_a_new_worker(rig, ending, sway_px):
+    def person(index):
+        return scene(((110 + sway_px * (index // 3 % 3 - 1), 60, 30, 8),), index % 7)
+
+    rig.start(detector="warm", rules=[YARD])
+    rig.play(3, empty)
+    rig.play(5.6, walker(rig.frames))
+    rig.play(3, person)
+    if ending == "a kill":
+        rig.process.kill()
+    else:
+        with mock.patch.object(stream_source, "check_change"):
+            change = asyncio.create_task(rig.stream.change({"fps": FPS}, None, ChangePlayback()))
+            while not change.done():
+                await asyncio.sleep(0)
+                rig.tick(person(rig.frames))
+        await change
+    rig.play(15, person)
+    zone = rig.rule("yard")
+    assert (zone["counts"], zone["occupancy"]) == ({"entered": 1, "left": 0, "dwell": 0}, 1)
 
 
 async def test_someone_who_stands_still_is_there_after_a_reconnection_and_counts_once(rig):

@@ -14,6 +14,7 @@ from heattrail.blindness import BlindWatcher
 from heattrail.checkpoint import Checkpoint
 from heattrail.detection import Detection, Detector
 from heattrail.detection.choice import open_detector
+from heattrail.detection.warm.limits import DetectorLimits
 from heattrail.detections import Detections
 from heattrail.errors import InputError
 from heattrail.frame import Frame, Moment
@@ -119,6 +120,7 @@ class Engine:
         """What rules have to work on, as far as the frames so far have shown."""
         frame, labels = self._frame, getattr(self.detector, "labels", None)
         seeded = {track.label for track in self._seeded_tracks() if track.label}
+        limits = None if self._seeded else getattr(self.detector, "limits", None)
         return RuleInputs(
             size=(frame.width, frame.height) if frame else None,
             radiometric=frame.calibration is not None if frame else None,
@@ -127,6 +129,7 @@ class Engine:
             labels=None if labels is None else (*labels, *sorted(seeded)),
             has_tracks=self._has_detections or bool(self._seeded),
             has_ground=self._meter.ground is not None,
+            detector_limits=limits if isinstance(limits, DetectorLimits) else None,
         )
 
     def step(self, frame: Frame | Array, detections: Sequence[Detection] | None = None) -> Step:
@@ -162,7 +165,8 @@ class Engine:
         blind, frozen = self._lens.is_blind, self._shutter.is_frozen
         trouble = self._outage or (BLIND if blind else FROZEN if frozen else None)
         rules = self._rulebook.states(trouble)
-        return Step(self.tracks, events, self._moment, rules, self._detections, blind, frozen)
+        picture = blind, frozen, self._shutter.is_repeat
+        return Step(self.tracks, events, self._moment, rules, self._detections, *picture)
 
     def set_detector(
         self,

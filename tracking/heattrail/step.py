@@ -24,6 +24,7 @@ class Step:
     detections: tuple[Detection, ...] | None = None  # None if no detector looked at the frame
     blind: bool = False  # the lens is covered or fogged
     frozen: bool = False  # the source has repeated one picture for seconds
+    repeated: bool = False  # the very same picture as the frame before
 
     @property
     def xyxy(self) -> Array:

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 LONGEST_PAUSE_S = 30.0  # an alarm waits no longer than this once the other side is back
 RESTART_S = 5.0
+LATE_S = 30.0
 
 
 class Channel(abc.ABC):
@@ -27,6 +28,12 @@ class Channel(abc.ABC):
         self.outage: str | None = None
         self._logged: set[str] = set()
 
+    @property
+    def problem(self) -> str | None:
+        if self.outage is None and self.backlog.delay_s > LATE_S:
+            return f"{self.title}: it is over {LATE_S:g} s behind. Send it less, or speed it up."
+        return self.outage
+
     @abc.abstractmethod
     async def deliver(self) -> None:
         """Until cancelled."""
@@ -36,7 +43,7 @@ class Channel(abc.ABC):
         await self.backlog.emptied()
 
     def report(self) -> Report:
-        return self.backlog.report(self.outage)
+        return self.backlog.report(self.problem)
 
     def fail(self, cause: str) -> None:
         """Each cause is logged once, however often it recurs."""

@@ -85,7 +85,7 @@ class Webhook(Channel):
     def report(self) -> Report:
         aside = len(self.backlog.set_aside)
         problem = f"{self.title}: it takes others, but fails {aside} events. They are tried again."
-        return self.backlog.report(self.outage, problem if aside else None)
+        return self.backlog.report(self.problem, problem if aside else None)
 
     async def deliver(self) -> None:
         # No proxy from the environment: events go only where the configuration says.

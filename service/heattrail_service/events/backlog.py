@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 
 from heattrail_service.events.hub import Hub
-from heattrail_service.events.query import EventKind, EventQuery
+from heattrail_service.events.query import EventKind, EventQuery, time_ms
 from heattrail_service.events.report import Report
 from heattrail_service.formats.messages import Json
 
@@ -29,11 +30,20 @@ class Backlog:
         self._page: deque[Json] = deque()
         self._is_caught_up = False  # if so, events join the page as they come, and need no disk
         self._waiting = self.cursor = 0
+        self._idle_s = time.monotonic()  # when it was last without an event to deliver
         kept = self._cursors.get(channel)
         # A channel that is new starts with the present.
         self.move_to(hub.last_event_id if kept is None else min(kept, hub.last_event_id))
         hub.listeners.append(self._hear)
         hub.store.on_purge.append(self._count_purged)
+
+    @property
+    def delay_s(self) -> float:
+        """How long the oldest event has waited. Two clocks must agree, since one can be set."""
+        oldest = next((event for event in self._page if event["event_id"] > self.cursor), None)
+        if oldest is None:
+            return 0.0
+        return min(time.time() - time_ms(oldest) / 1000, time.monotonic() - self._idle_s)
 
     def move_to(self, event_id: int) -> None:
         self.cursor = max(self.cursor, event_id)
@@ -74,6 +84,7 @@ class Backlog:
                 self.move_to(newest_id)  # any up to it were of other kinds
                 self._is_caught_up = newest_id == self._hub.last_event_id
                 await self.has_news.wait()
+                self._idle_s = time.monotonic()
 
     async def page_after(self, event_id: int) -> list[Json]:
         while event_id < self._hub.last_event_id:

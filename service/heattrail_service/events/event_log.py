@@ -31,6 +31,7 @@ SLOW_S = 1.0  # no event waits longer for the disk before it is announced
 RETRY_S = 0.25
 REPAIR_PAUSE_S = 5.0
 CHECK_EVERY_S, CHECK_AWAITED_S = 86_400, 5.0
+FILE_NAME = "heattrail.db"
 SAVE_TRIES, SAVE_S = 8, 20.0  # for evidence to make room, and for a disk that is merely slow
 BATCH_EVENTS = 2000
 MAX_UNSTORED_EVENTS = 50_000
@@ -41,7 +42,7 @@ T = TypeVar("T")
 class EventLog:
     def __init__(self, folder: Path, folder_id: int, evidence: Evidence, *, is_new: bool) -> None:
         self._evidence, self._marker = evidence, IdMarker(folder, folder_id)
-        path = folder / "heattrail.db"
+        path = folder / FILE_NAME
         is_new = is_new and not (path.exists() or self._marker.exists or evidence.newest_id)
         self.file = DatabaseFile(path, was_written=self._marker.exists)
         self.notes, self.totals = Notes(self.file.contents.notes), self.file.contents.totals
@@ -273,3 +274,15 @@ class EventLog:
         self.on_progress()
         self._progressed.set()
         self._progressed.clear()
+
+
+def copy_of_notes(folder: Path) -> Notes:
+    """Beside a running service too. Changes to the copy are not stored."""
+    contents, path = Contents(), (folder / FILE_NAME).absolute()
+    try:
+        if path.exists():
+            with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as file:
+                contents.read_notes(file)
+    except (OSError, sqlite3.Error) as error:
+        log.warning("%s cannot be read, so what was saved there is left out: %s", path, error)
+    return Notes(contents.notes)

@@ -20,8 +20,8 @@ from heattrail_service.formats.messages import Envelopes, Json, dumps
 
 class Reporting(Protocol):
     @property
-    def outage(self) -> str | None:
-        """Why no event gets through."""
+    def problem(self) -> str | None:
+        """Why no event gets through, or none in time."""
 
     def report(self) -> Report: ...
 
@@ -53,8 +53,8 @@ class Hub:
 
     def delivery_problem(self) -> str | None:
         """A failing store is none: its events are announced and delivered from memory."""
-        outage = next((channel.outage for channel in self.channels if channel.outage), None)
-        return outage and f"Events cannot go out. {outage}"
+        problem = next(filter(None, (channel.problem for channel in self.channels)), None)
+        return problem and f"Events cannot go out. {problem}"
 
     def last_track_id(self, stream: str) -> int:
         """It outlives the stream, so that a new one of the same name repeats no ID."""

@@ -24,6 +24,9 @@ class Notes:
         self.version = 0  # counts the changes
         self.commit_wanted = asyncio.Event()
 
+    def saved(self, table: str, kind: type[T]) -> Saved[T]:
+        return Saved(self, f"{table}/", kind)
+
     def put(self, key: str, value: Any, *, urgent: bool = True) -> None:
         if value == self.values.get(key):
             return

@@ -47,7 +47,7 @@ class Store:
         self._has_damaged_copy = self._damaged_copy.exists()
 
     def saved(self, table: str, kind: type[T]) -> Saved[T]:
-        return Saved(self.log.notes, f"{table}/", kind)
+        return self.log.notes.saved(table, kind)
 
     @property
     def age_clock_s(self) -> float:

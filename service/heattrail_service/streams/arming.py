@@ -15,14 +15,17 @@ from heattrail_service.formats.messages import rfc3339
 class _Return:
     armed: bool
     due_s: float  # on the store's clock, which runs on through a restart and cannot be set
+    configured: bool | None = None  # what the configuration said of arming, if there is one
 
 
 class ArmingTimer:
-    def __init__(self, stream_id: str, store: Store) -> None:
+    def __init__(self, stream_id: str, store: Store, configured: bool | None) -> None:
         self._id, self._clock = stream_id, store.log.age
         self._saved = store.saved("arming", _Return)
         self._return = self._saved.get(stream_id)
-        self._until_s = 0.0
+        self._configured, self._until_s = configured, 0.0
+        if self._return and self._return.configured not in (None, configured):
+            self.cancel()  # as the change that it would have ended is dropped
 
     @property
     def until(self) -> str | None:
@@ -41,7 +44,8 @@ class ArmingTimer:
         return self._return.armed if self._return and is_up else None
 
     def start(self, for_s: float, *, then_armed: bool) -> None:
-        self._return, self._until_s = _Return(then_armed, self._clock.now_s + for_s), 0.0
+        self._return = _Return(then_armed, self._clock.now_s + for_s, self._configured)
+        self._until_s = 0.0
         self._saved.set(self._id, self._return)
 
     def cancel(self) -> None:

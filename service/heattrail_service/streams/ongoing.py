@@ -16,10 +16,10 @@ class SilentAlarms:
         self._id, self._saved = stream_id, store.saved("silent_alarms", dict[str, Json])
         self._events = self._saved.get(stream_id) or {}
 
-    def hear(self, event: Json, *, may_alarm_later: bool) -> None:
+    def hear(self, event: Json) -> None:
         """Takes every event of the stream's rules. Each overtakes the last of its visit or heat."""
         key = f"{event['rule']}/{event.get('track', {}).get('id', '')}"
-        if may_alarm_later and event["type"] in BEGINNINGS and not event["alarm"]:
+        if event["type"] in BEGINNINGS and not event["alarm"]:
             self._keep(self._events | {key: event})
         elif key in self._events:
             self._keep({other: held for other, held in self._events.items() if other != key})

@@ -80,10 +80,10 @@ class WorkerProcess:
             with contextlib.suppress(ProcessLookupError):
                 self._process.kill()
 
-    async def stop(self, reason: str) -> None:
+    async def stop(self, reason: str, *, keeps_visits: bool = False) -> None:
         """It may first send its last events and clips, and finish its recording."""
         if self.has_spoken:
-            self.tell(protocol.Stop(reason))
+            self.tell(protocol.Stop(reason, keeps_visits))
             await asyncio.wait([self._task], timeout=LEAVING_LIMIT_S)
         self.kill()
         await asyncio.wait([self._task])

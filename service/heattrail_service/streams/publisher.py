@@ -152,11 +152,10 @@ class StreamPublisher:
         of_new_frame: bool,
     ) -> None:
         body: dict[str, Any] = {**event}
-        if name := event.get("rule"):
+        if event.get("rule"):
             body["alarm"] = self._is_alarm(spec, body, of_new_frame=of_new_frame)
             body |= {kind: self.evidence.promise(kind, evidence.get(kind)) for kind in SUFFIXES}
-            may_alarm = any(rule.name == name and rule.alarm for rule in spec.rules)
-            self._silent.hear(body, may_alarm_later=may_alarm)
+            self._silent.hear(body)
         elif event["type"] == "track.ended":
             self._unended.pop(event["track"]["id"], None)
             self.tracks = [t for t in self.tracks if t["id"] != event["track"]["id"]]

@@ -11,6 +11,7 @@ from heattrail import Checkpoint, InputError
 from heattrail_drivers import is_camera, redacted
 from heattrail_service.config import DetectorSpec, Settings, SourceOptionsSpec, StreamSpec
 from heattrail_service.events import Store
+from heattrail_service.events.saved import Notes
 from heattrail_service.formats.messages import Json
 from heattrail_service.protocol import Place, RecordingProgress
 
@@ -46,7 +47,7 @@ class _End:
 
 
 class SavedStreams:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store | Notes, settings: Settings) -> None:
         self.settings = settings
         self.specs = store.saved("stream", StreamSpec)  # of those made through the API
         self.changes = store.saved("changes", _Changes)
@@ -69,7 +70,7 @@ class SavedStreams:
                 kept.append(spec)
         return kept
 
-    def _migrate(self, store: Store) -> None:
+    def _migrate(self, store: Store | Notes) -> None:
         alarms, blind = store.saved("alarms_on", list[str]), store.saved("blind", bool)
         for name, _ in [*alarms.items(), *blind.items()]:
             state = Checkpoint(blind=bool(blind.get(name)), alarms_on=tuple(alarms.get(name) or ()))
@@ -110,7 +111,8 @@ class SavedStream:
                         raise InputError("The configuration has changed since.")
                     spec = _with_part(spec, part, change.value)
                 except InputError as error:
-                    log.warning("%s: the change to %s is dropped. %s", self._id, part, error)
+                    if not part.startswith("size "):  # which nobody has changed
+                        log.warning("%s: the change to %s is dropped. %s", self._id, part, error)
             self.save(spec)
         # Store format 1 may hold a paused camera.
         return spec.changed({"paused": False}) if is_camera(spec.source) else spec
@@ -185,11 +187,16 @@ def _parts(spec: StreamSpec) -> Json:
         **{key: table.get(key) for key in (*SourceOptionsSpec.model_fields, *_SINGLE_PARTS)},
         "detector": {key: table[key] for key in DetectorSpec.model_fields if key in table},
         **{f"rule {rule['name']}": rule for rule in table["rules"]},
+        # Of the picture that a rule first met. It holds while its source and points are as then.
+        **{
+            f"size {rule['name']}": [table["source"], rule["points"], rule.get("size")]
+            for rule in table["rules"]
+        },
     }
 
 
 def _is_alike(part: str, configured: Any, now: Any) -> bool:
-    """The size that a rule gets from the first picture is no change."""
+    """The size that a rule gets from the first picture is a part of its own."""
     if part.startswith("rule ") and configured and now and "size" not in configured:
         now = {key: value for key, value in now.items() if key != "size"}
     return bool(configured == now)
@@ -201,4 +208,8 @@ def _with_part(spec: StreamSpec, part: str, value: Any) -> StreamSpec:
     if part.startswith("rule "):
         rules = {f"rule {rule.name}": rule.model_dump() for rule in spec.rules} | {part: value}
         return spec.changed({"rules": [rule for rule in rules.values() if rule is not None]})
+    if part.startswith("size "):
+        size, name = value and value[-1], part.removeprefix("size ")
+        sized = [rule.sized(size) if rule.name == name else rule for rule in spec.rules]
+        return spec.model_copy(update={"rules": sized})
     return spec.changed({part: value})

@@ -48,13 +48,14 @@ class Stream:
         self.viewers = Viewers(self._send_views)
         self.settled = asyncio.Event()
         self.recording = RecordingSwitch(spec.id, saved, self.ask, self.tell)
-        self.arming = ArmingTimer(spec.id, hub.store)
+        self.arming = ArmingTimer(spec.id, hub.store, spec.armed if saved.configured else None)
         self.kept = KeptTracks(settings.tracks_folder / spec.id, self.spec.source)
         self._worker: WorkerProcess | None = None
         self._changing = asyncio.Lock()
         self._is_loading = False
         self._length: int | None = None
         self._seen_c: tuple[float, float] | None = None
+        self._scenery: protocol.Scenery | None = None
         self._rule_reports: dict[str, protocol.RuleReport] = {}
         self._inputs = RuleInputs()
         self._fit_problems: dict[str, str | None] = {}
@@ -219,8 +220,13 @@ class Stream:
         elif action is Action.KILL_WORKER and self._worker is not None:
             self._worker.kill()
         self._publish_status()
-        is_detecting = self.spec.detector is not None and self.life.status.state == "running"
-        self.pace.tick(elapsed_s, is_hurried=self.spec.speed > 1, is_detecting=is_detecting)
+        info = self.publisher.info
+        self.pace.tick(
+            elapsed_s,
+            is_hurried=self.spec.speed > 1,
+            is_detecting=self.spec.detector is not None and self.life.status.state == "running",
+            camera_fps=info.fps if info and self.is_live else None,
+        )
         self.publisher.repeat_tracks(new_subscriptions)
 
     async def stop(self, reason: str, *, for_good: bool) -> None:
@@ -269,6 +275,7 @@ class Stream:
             views=self.viewers.views,
             recording=None if self.recording.error else self.recording.progress,
             checkpoint=self.publisher.checkpoint,
+            scenery=self._scenery,
             start=self._start(),
             last_frame_s=self.publisher.stamped_s,
             first_track_id=self._hub.last_track_id(self.spec.id) + 1,
@@ -301,6 +308,8 @@ class Stream:
                 self.publisher.info = message.info
             case protocol.Length():
                 self._length = message.frames
+            case protocol.Scenery():
+                self._scenery = message
             case protocol.Keeping():
                 self.kept.hear(message)
             case protocol.TemperaturesSeen():
@@ -316,7 +325,7 @@ class Stream:
 
     def _on_step(self, step: protocol.StepReport) -> None:
         self._rule_reports = step.rules
-        self.pace.dropped_frames, self.pace.detector_runs = step.dropped_frames, step.detector_runs
+        self.pace.hear(step)
         self.publisher.publish_step(step, self.spec)
         self.kept.add(step)
         if step.inputs is not None:
@@ -406,11 +415,13 @@ class Stream:
             raise Conflict("The stream has been stopped.")
         self.life.hold()
         self.settled.clear()
+        name = changes.get("source", self.spec.source)
         if self._worker is not None:
-            await self._worker.stop("the source was changed")
+            is_same_view = self.is_live and name == self.spec.source
+            await self._worker.stop("the source was changed", keeps_visits=is_same_view)
         self.publisher.worker_gone("the source was changed")
-        if (name := changes.get("source", self.spec.source)) != self.spec.source:
-            self.publisher.info = self.publisher.position = self._length = None
+        if name != self.spec.source:
+            self.publisher.info = self.publisher.position = self._length = self._scenery = None
             self.kept = KeptTracks(self._settings.tracks_folder / self.spec.id, name)
         self._inputs, self._rule_reports, self._seen_c = RuleInputs(), {}, None
         self._adopt(changes)
@@ -422,7 +433,7 @@ class Stream:
         if self._worker is None and self.life.status.state == "failed":
             self.life.hurry()  # its detector may be what failed, so the next worker tries this one
             return
-        self._is_loading = True
+        self._is_loading, self._scenery = True, None
         try:
             choice = spec.detector_choice(self._settings, self.saved.configured)
             await self.ask(protocol.SetDetector(choice))

@@ -36,6 +36,7 @@ from heattrail_service.worker.history import FrameHistory
 from heattrail_service.worker.pictures import PictureRenderer
 from heattrail_service.worker.playback import Playback
 from heattrail_service.worker.recording import StreamRecorder
+from heattrail_service.worker.scenery import SceneryRelay
 from heattrail_service.worker.seeding import check_seed, seed_unkept
 from heattrail_service.worker.temperatures import TemperatureRange
 
@@ -79,6 +80,7 @@ class Worker:
         self._temperatures = TemperatureRange(send)
         self._detector = DetectorRunner(self._engine, self._history, post, config.detector_runs)
         self._detector.switch(detector)
+        self._scenery = SceneryRelay(detector.detector, config.scenery, send)
         self._keeper: TrackKeeper | None = None
         self._recorder: StreamRecorder | None = None
         self._recording_to_resume = config.recording
@@ -171,6 +173,8 @@ class Worker:
         self._history.add(capture.frame)
         self._detector.offer(capture.frame)
         self._temperatures.see(capture.frame)
+        if self._is_live:
+            self._scenery.see(self._engine.detector, capture.frame.time_s)
         self._resume_recording()
         self._publish(step, is_new_frame=True)
         if self._keeper and self._feed.speed > 1 and self._keeper.is_searching:
@@ -234,6 +238,8 @@ class Worker:
             is_playing = is_new_frame and self._status.state == "running"
             step = self._keeper.shown(step, may_wait=is_playing)
         inputs, self._inputs = self._inputs, self._engine.inputs
+        # A codec repeats a scene in which nothing happens, and a sensor does not.
+        is_repeat = step.repeated and capture is not None and capture.frame.is_raw
         self._send(
             protocol.StepReport(
                 stamp=frame_stamp(capture.frame.moment, capture.due) if capture else None,
@@ -251,6 +257,7 @@ class Worker:
                 },
                 dropped_frames=self._feed.dropped_frames,
                 detector_runs=self._detector.runs,
+                is_new_picture=is_new_frame and not is_repeat,
                 checkpoint=self._new_checkpoint(step, may_wait=is_new_frame),
                 inputs=None if inputs == self._inputs else self._inputs,
             )
@@ -424,6 +431,7 @@ class Worker:
     def _stop(self, request: protocol.Stop) -> None:
         if self._keeper:
             self._keeper.flush()
-        step, self._keeper = self._engine.close(request.reason), None
+        end = self._engine.interrupt if request.keeps_visits else self._engine.close
+        step, self._keeper = end(request.reason), None
         self._publish(step, with_tracks=bool(step.events))
         self.has_stopped = True

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from heattrail.detection.warm.limits import DetectorLimits
 from heattrail.errors import InputError
 from heattrail.geometry import Size
 from heattrail.rules.kinds import Rule, TemperatureAlarm, TrackRule
+from heattrail.rules.reach import beyond_detector, is_in_picture
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,7 @@ class RuleInputs:
     labels: tuple[str, ...] | None = None  # all that a track can have
     has_tracks: bool = True  # there is a detector or a seeded track
     has_ground: bool | None = None
+    detector_limits: DetectorLimits | None = None  # if all tracks are a detector's that has any
 
     def check(self, rules: Iterable[Rule]) -> None:
         """Refuses rules that could never fire."""
@@ -32,11 +35,13 @@ class RuleInputs:
         """Why the rule cannot fire as things stand, or not for all that it names."""
         is_idle = isinstance(rule, TrackRule) and not self.has_tracks
         idle = f"Rule {rule.name!r} has no tracks to watch. Switch a detector on, or seed a track."
-        return self.misfit(rule) or (idle if is_idle else self._unmet_labels(rule))
+        unmet = idle if is_idle else self._unmet_labels(rule) or self._undetectable(rule)
+        return self.misfit(rule) or unmet
 
     def misfit(self, rule: Rule) -> str | None:
         cause = (
             self._outside(rule)
+            or self._shut_by_zero(rule)
             or self._beyond_temperatures(rule)
             or self._unknown_labels(rule)
             or self._ungrounded(rule)
@@ -53,7 +58,23 @@ class RuleInputs:
                 f"has a min_size_px of {least_px:g}, and the picture is {size[0]}x{size[1]} px. "
                 "Lower it"
             )
-        return rule.overhang(size)
+        outside = f"lies outside the picture of {size[0]}x{size[1]} px. Move its points"
+        return rule.overhang(size) or (None if is_in_picture(rule, size) else outside)
+
+    def _shut_by_zero(self, rule: Rule) -> str | None:
+        for name in ("max_size_px", "max_height_m"):
+            if isinstance(rule, TrackRule) and getattr(rule.limits, name) == 0:
+                return f"has a {name} of 0, which nothing stays under. For no limit, leave it out"
+        return None
+
+    def _undetectable(self, rule: Rule) -> str | None:
+        """No misfit, since a seeded track may still come."""
+        if (limits := self.detector_limits) is None or not isinstance(rule, TrackRule):
+            return None
+        cause = beyond_detector(rule, limits, self.size)
+        if self.highest_c is not None and limits.temps_c[0] > self.highest_c:
+            cause = f"the detector's min_temp_c is above the {self.highest_c:.1f} °C that is read"
+        return cause and f"Rule {rule.name!r} can see nothing: {cause}. Change one of the two."
 
     def _beyond_temperatures(self, rule: Rule) -> str | None:
         if rule.needs_temperatures and self.radiometric is False:

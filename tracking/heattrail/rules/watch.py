@@ -32,8 +32,8 @@ class Watch:
     def adapt(self, inputs: RuleInputs) -> None:
         """Judge the rule anew, and scale it to the frames."""
         rule, size = self.state.rule, inputs.size or self._drawn_on
-        as_drawn = replace(inputs, size=self._drawn_on or size)
-        self.misfit, self.problem = as_drawn.misfit(rule), as_drawn.problem(rule)
+        self.misfit = replace(inputs, size=self._drawn_on or size).misfit(rule)
+        self.problem = self.misfit or inputs.problem(replace(rule, size=self._drawn_on))
         self._fps_is_assumed = inputs.fps_is_assumed
         if self.misfit:
             return

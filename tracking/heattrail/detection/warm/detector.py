@@ -58,8 +58,20 @@ class WarmDetector:
         self._temps_c = limits.temperature_range(min_temp_c, max_temp_c)
         self._needs_temperatures = min_temp_c is not None or max_temp_c is not None
         self._ignore = limits.polygons(ignore)
+        corners = tuple(tuple((x, y) for x, y in polygon) for polygon in self._ignore)
+        self.limits = limits.DetectorLimits(self._sizes_px, self._temps_c, corners)
         self._view: _View | None = None
+        self._scenery: Array | None = None
         self._detections: list[Detection] = []
+
+    @property
+    def scenery(self) -> Array | None:
+        """The empty scene as learned. A successor that is given it sees those who stand still."""
+        return self._view.scenery if self._view else self._scenery
+
+    @scenery.setter
+    def scenery(self, cells: Array) -> None:
+        self._scenery = cells
 
     def detect(self, frame: Frame) -> list[Detection]:
         """The first frame of a view only becomes its background, unless the camera gives one."""
@@ -70,8 +82,12 @@ class WarmDetector:
             )
         view = self._view
         if view is None or not view.continues_with(frame):
-            empty = frame.background if view is None else None
-            view = self._view = _View(frame, empty, self._ignore, self._strictness)
+            grid, empty = Grid(frame), self._scenery
+            if view is not None or (empty is not None and empty.shape != grid.shape):
+                empty = None
+            elif empty is None and frame.background is not None:
+                empty = grid.picture(frame.background)
+            view = self._view = _View(frame, grid, empty, self._ignore, self._strictness)
             self._detections = []
         if view.advance(frame):
             self._detections = []
@@ -102,11 +118,16 @@ class _View:
     """All that is known of one scene. It outlasts gaps, and clocks that start again."""
 
     def __init__(
-        self, frame: Frame, empty: Array | None, ignore: list[Polygon], strictness: float
+        self,
+        frame: Frame,
+        grid: Grid,
+        empty: Array | None,
+        ignore: list[Polygon],
+        strictness: float,
     ) -> None:
-        self.grid, self._strictness = Grid(frame), strictness
+        self.grid, self._strictness = grid, strictness
         self._watched = self.grid.outside(ignore)
-        self._picture = self.grid.picture(frame.pixels if empty is None else empty)
+        self._picture = grid.picture(frame.pixels) if empty is None else empty.copy()
         self._unseen: Array = np.isnan(self._picture)
         self._blank: Array | None = None  # no reading now; `_unseen` have never had one
         readings = self._picture[~self._unseen]
@@ -119,6 +140,13 @@ class _View:
         self._changed = self._held
         self._time_s = frame.time_s
         self._step_s = self._unlearned_s = self._strange_s = 0.0
+
+    @property
+    def scenery(self) -> Array | None:
+        is_settled = self._background.age_s >= YOUNG_S and not self._strange_s
+        return (
+            np.where(self._unseen, np.float32("nan"), self._background.mean) if is_settled else None
+        )
 
     def continues_with(self, frame: Frame) -> bool:
         usable = self._strange_s <= self._alignment.patience_s and not self._unseen.all()

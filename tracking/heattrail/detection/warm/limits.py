@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import dataclass
 from numbers import Real
 
 import numpy as np
@@ -13,6 +14,15 @@ from heattrail.errors import InputError
 from heattrail.radiometry import ZERO_C_IN_K
 
 FARTHEST_PX = 100_000  # beyond any picture, and within what OpenCV can draw
+
+
+@dataclass(frozen=True, slots=True)
+class DetectorLimits:
+    """What a detector has been told to leave out."""
+
+    sizes_px: tuple[float, float]
+    temps_c: tuple[float, float]
+    ignore: tuple[tuple[tuple[float, float], ...], ...]
 
 
 def strictness(sensitivity: float) -> float:
