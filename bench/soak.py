@@ -120,6 +120,9 @@ def soak(folder: Path, minutes: float, stack: contextlib.ExitStack) -> bool:
             sign = rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGSTOP])
             os.kill(pid, sign)
             faults[f"workers sent {sign.name}"] += 1
+        if number % 60 == 27 and service.stream("victim")["state"] == "running":
+            service.freeze_a_loading_worker("victim")
+            faults["workers frozen while loading"] += 1
         if number % 14 == 0:
             camera.enter_context(raw_camera(frames, 10, port=CAMERA_PORT))
         elif number % 14 == 11:
