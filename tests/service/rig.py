@@ -14,8 +14,9 @@ from heattrail_service.config import load_settings
 from heattrail_service.events import Hub, open_store
 from heattrail_service.events.zeromq import Publisher
 from heattrail_service.protocol import Status
-from heattrail_service.streams import stream as stream_module
+from heattrail_service.streams import supervisor
 from heattrail_service.streams.saved import SavedStream, SavedStreams
+from heattrail_service.streams.stream import Stream
 from heattrail_service.worker.detection import load_detector
 from heattrail_service.worker.evidence import EvidenceRecorder
 from heattrail_service.worker.feed import Capture
@@ -95,7 +96,7 @@ class Rig:
         settings = load_settings(None, {"streams": [{"id": "cam", "source": CAMERA, **fields}]})
         (spec,) = settings.streams
         saved = SavedStream(SavedStreams(self.hub.store, settings), spec, is_configured=True)
-        self.stream = stream_module.Stream(spec, saved, self.hub, settings, is_new=False)
+        self.stream = Stream(spec, saved, self.hub, settings, is_new=False)
 
     async def stop(self):
         await self.stream.stop("the service stopped", for_good=False)
@@ -138,7 +139,7 @@ async def rigged(folder):
             rig = Rig(Hub("test", publisher, store))
             with (
                 mock.patch.object(
-                    stream_module, "WorkerProcess", functools.partial(InlineWorker, rig)
+                    supervisor, "WorkerProcess", functools.partial(InlineWorker, rig)
                 ),
                 mock.patch.object(EvidenceRecorder, "see", return_value={}),  # it needs a thread
             ):

@@ -283,8 +283,8 @@ async def test_a_camera_keeps_its_latest_tracks(rig, monkeypatch, limit, value):
     options = {"tracker": None, "label": None}
     rig.start()
     rig.play(0.2, picture)
-    await rig.stream.ask(SeedTrack(lower(0), None, options | {"label": "fox"}))
-    await rig.stream.ask(SeedTrack(upper(0), None, options, track_id=1))
+    await rig.stream.worker.ask(SeedTrack(lower(0), None, options | {"label": "fox"}))
+    await rig.stream.worker.ask(SeedTrack(upper(0), None, options, track_id=1))
     rig.play(4, picture)
     rig.process.kill()
     frames = await rig.stream.kept.read(list)

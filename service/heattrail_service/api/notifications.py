@@ -36,7 +36,7 @@ async def _any_picture(streams: Streams) -> bytes | None:
     for stream in list(streams):
         with contextlib.suppress(Conflict, InputError):
             if stream.problem is None or not stream.is_live:
-                return (await stream.ask(GetPicture(View(True, DEFAULT_PALETTE)))).jpeg
+                return (await stream.worker.ask(GetPicture(View(True, DEFAULT_PALETTE)))).jpeg
     return None
 
 

@@ -38,7 +38,7 @@ def _headers(picture: Picture) -> dict[str, str]:
 )
 async def snapshot(stream: OneStream, view: ChosenView) -> Response:
     """The newest frame. `X-Frame-Index` says which, and `X-Stale` if its camera is gone."""
-    picture = await stream.ask(GetPicture(view))
+    picture = await stream.worker.ask(GetPicture(view))
     return Response(picture.jpeg, media_type="image/jpeg", headers=_NO_CACHE | _headers(picture))
 
 

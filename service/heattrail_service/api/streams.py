@@ -76,13 +76,13 @@ async def delete_stream(stream: OneStream, streams: AllStreams, if_match: IfMatc
 async def read_pixel(
     stream: OneStream, x: Coordinate, y: Coordinate, frame: FrameNumber | None = None
 ) -> protocol.Reading:
-    return await stream.ask(protocol.ReadPixel(x, y, frame))
+    return await stream.worker.ask(protocol.ReadPixel(x, y, frame))
 
 
 @router.post("/{stream_id}/ffc", status_code=204)
 async def correct_flat_field(stream: OneStream) -> None:
     """Asks the camera for a flat-field correction; 422 if it takes no such command."""
-    await stream.ask(protocol.TriggerFfc())
+    await stream.worker.ask(protocol.TriggerFfc())
 
 
 @router.post("/{stream_id}/recording", status_code=201)

@@ -37,7 +37,7 @@ async def list_tracks(stream: OneStream) -> list[TrackJson]:
 async def seed_track(seed: Seed, stream: OneStream, streams: AllStreams) -> TrackJson:
     """With `frame`, the tracker starts on that frame and catches up; 409 if it is not held."""
     box, options = Box(**seed.box.model_dump()), seed.model_dump(exclude={"box", "frame", "id"})
-    track = await stream.ask(protocol.SeedTrack(box, seed.frame, options, seed.id))
+    track = await stream.worker.ask(protocol.SeedTrack(box, seed.frame, options, seed.id))
     await streams.hub.flush()  # an ID that was given out is never given again
     return track
 
@@ -54,7 +54,7 @@ async def get_track(track_id: int, stream: OneStream) -> TrackJson:
 async def end_track(track_id: int, stream: OneStream) -> None:
     """Ends it at the frame on screen. Its earlier frames stay kept."""
     await get_track(track_id, stream)
-    await stream.ask(protocol.EndTrack(track_id))
+    await stream.worker.ask(protocol.EndTrack(track_id))
 
 
 @router.get("/tracks.csv", response_class=Response, responses={200: {"content": {"text/csv": {}}}})
@@ -89,33 +89,33 @@ async def list_kept_tracks(stream: OneStream) -> Json:
 
 @router.delete("/kept-tracks", status_code=204)
 async def delete_kept_tracks(stream: OneStream) -> None:
-    await stream.ask(protocol.DeleteTracks(None))
+    await stream.worker.ask(protocol.DeleteTracks(None))
 
 
 @router.delete("/kept-tracks/{track_id}", status_code=204)
 async def delete_kept_track(track_id: TrackId, stream: OneStream) -> None:
     await _check_kept(stream, track_id)
-    await stream.ask(protocol.DeleteTracks(track_id))
+    await stream.worker.ask(protocol.DeleteTracks(track_id))
 
 
 @router.patch("/kept-tracks/{track_id}", status_code=204)
 async def label_track(track_id: TrackId, labelling: Labelling, stream: OneStream) -> None:
     await _check_kept(stream, track_id)
-    await stream.ask(protocol.LabelTrack(track_id, (labelling.label or "").strip() or None))
+    await stream.worker.ask(protocol.LabelTrack(track_id, (labelling.label or "").strip() or None))
 
 
 @router.post("/kept-tracks/{track_id}/join", status_code=204)
 async def join_tracks(track_id: TrackId, join: Join, stream: OneStream) -> None:
     """The other becomes part of this one; 422 if a frame has both in sight."""
     await _check_kept(stream, track_id)
-    await stream.ask(protocol.JoinTracks(track_id, join.other))
+    await stream.worker.ask(protocol.JoinTracks(track_id, join.other))
 
 
 @router.post("/kept-tracks/{track_id}/split")
 async def split_track(track_id: TrackId, split: Split, stream: OneStream) -> dict[str, int]:
     """From `position` on, it gets a new `id`."""
     await _check_kept(stream, track_id)
-    return {"id": await stream.ask(protocol.SplitTrack(track_id, split.position))}
+    return {"id": await stream.worker.ask(protocol.SplitTrack(track_id, split.position))}
 
 
 async def _check_kept(stream: Stream, track_id: int) -> None:
@@ -143,7 +143,7 @@ async def _export(
         yield text.getvalue()
 
     if stream.kept.is_on_disk:
-        await stream.tell(protocol.FlushTracks())
+        await stream.worker.tell(protocol.FlushTracks())
     if track_id is not None:
         await _check_kept(stream, track_id)
     rest = chunks(stream.kept.frames(track_id))

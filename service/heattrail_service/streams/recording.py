@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from typing import Any
 
 from heattrail_service.protocol import (
     Conflict,
     RecordingProgress,
-    Request,
     StartRecording,
     StopRecording,
 )
 from heattrail_service.streams.saved import SavedStream
+from heattrail_service.streams.supervisor import Supervisor
 
 SAVED_FRAMES = 100  # the count is saved this often, for the run after a crash
 
-Send = Callable[[Request[Any]], Awaitable[Any]]
-
 
 class RecordingSwitch:
-    def __init__(self, stream_id: str, saved: SavedStream, ask: Send, tell: Send) -> None:
-        self._id, self._saved, self._ask, self._tell = stream_id, saved, ask, tell
+    def __init__(self, stream_id: str, saved: SavedStream, worker: Supervisor) -> None:
+        self._id, self._saved, self._worker = stream_id, saved, worker
         self.progress = saved.recording()
 
     @property
@@ -36,7 +32,7 @@ class RecordingSwitch:
         file = name if name.lower().endswith((".tif", ".tiff")) else f"{name}.tiff"
         self.progress = started = RecordingProgress(file)
         try:
-            await self._ask(StartRecording(file))
+            await self._worker.ask(StartRecording(file))
         except BaseException:
             self.progress = None
             raise
@@ -48,7 +44,7 @@ class RecordingSwitch:
         if progress is None:
             raise Conflict("The stream is not recording.")
         self.save()
-        return await self._tell(StopRecording()) or progress
+        return await self._worker.tell(StopRecording()) or progress
 
     def hear(self, progress: RecordingProgress) -> None:
         if (before := self.progress) is None:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeVar, assert_never
+from typing import assert_never
 
 import msgspec
 
@@ -23,17 +22,15 @@ from heattrail_service.protocol import Conflict, Place
 from heattrail_service.streams import health, revisions, source
 from heattrail_service.streams.arming import ArmingTimer
 from heattrail_service.streams.kept import KeptTracks
-from heattrail_service.streams.lifecycle import Action, Lifecycle
+from heattrail_service.streams.lifecycle import Lifecycle
 from heattrail_service.streams.pace import Pace
-from heattrail_service.streams.process import WorkerProcess
 from heattrail_service.streams.publisher import StreamPublisher
 from heattrail_service.streams.recording import RecordingSwitch
 from heattrail_service.streams.saved import SavedStream
+from heattrail_service.streams.supervisor import Supervisor
 from heattrail_service.streams.viewers import Viewers
 
 SOURCE_FACTS = ("width", "height", "pixel_aspect", "radiometric", "camera", "note")
-
-R = TypeVar("R")
 
 
 class Stream:
@@ -45,14 +42,13 @@ class Stream:
         self.life = Lifecycle(is_live=self.is_live, is_pipe=protocol.is_pipe(self.spec.source))
         self.publisher = StreamPublisher(spec.id, hub, saved, settings.site)
         self.pace = Pace(spec.id)
-        self.viewers = Viewers(self._send_views)
+        self.worker = Supervisor(self.life, self._worker_config, self._hear, self._on_worker_gone)
+        self.viewers = Viewers(lambda: self.worker.post(protocol.SendPictures(self.viewers.views)))
         self.settled = asyncio.Event()
-        self.recording = RecordingSwitch(spec.id, saved, self.ask, self.tell)
+        self.recording = RecordingSwitch(spec.id, saved, self.worker)
         self.arming = ArmingTimer(spec.id, hub.store, spec.armed if saved.configured else None)
         self.kept = KeptTracks(settings.tracks_folder / spec.id, self.spec.source)
-        self._worker: WorkerProcess | None = None
         self._changing = asyncio.Lock()
-        self._is_loading = False
         self._length: int | None = None
         self._seen_c: tuple[float, float] | None = None
         self._scenery: protocol.Scenery | None = None
@@ -105,7 +101,7 @@ class Stream:
             "recording": self.recording.progress,
             "restarts": self.life.restarts,
             "reconnections": self.life.reconnections,
-            "pid": self._worker and self._worker.pid,
+            "pid": self.worker.pid,
         }
 
     def describe_rules(self) -> list[Json]:
@@ -131,21 +127,6 @@ class Stream:
         for problem in (self.pace.problem, self.recording.error):
             if problem:
                 yield f"Stream {self.spec.id}: {problem}"
-
-    async def ask(self, request: protocol.Request[R]) -> R:
-        return await self._listening_worker().ask(request)
-
-    async def tell(self, request: protocol.Request[R]) -> R | None:
-        """Of what the next worker would learn anyway. One that is loading is not waited for."""
-        try:
-            worker = self._listening_worker()
-        except Conflict:
-            if self._worker is not None:
-                self._worker.tell(request)
-            return None
-        with contextlib.suppress(Conflict):
-            return await worker.ask(request)
-        return None
 
     async def change(
         self,
@@ -174,19 +155,21 @@ class Stream:
             )
             moves = playback.position is not None or playback.step is not None
             if moves and not has_new_source:
-                self._listening_worker()
+                self.worker.listening()
             if has_new_source:
                 await self._set_source(changes | switches)
             elif has_new_detector:
-                await self._set_detector(spec)
+                self._scenery = None
+                choice = spec.detector_choice(self._settings, self.saved.configured)
+                await self.worker.set_detector(choice)
             if changes:
                 self._adopt(changes)
             if has_new_ground:
-                await self.tell(protocol.SetGround(changes["ground"]))
+                await self.worker.tell(protocol.SetGround(changes["ground"]))
             if rules is not None:
                 await self._set_rules(rules)
             if playback != protocol.ChangePlayback():
-                await (self.ask if moves else self.tell)(playback)
+                await (self.worker.ask if moves else self.worker.tell)(playback)
                 self._adopt(switches)
         await (self._hub.save() if changes or rules is not None or switches else self._hub.flush())
 
@@ -214,11 +197,7 @@ class Stream:
             return
         if (armed := self.arming.due) is not None:
             self.arm(armed, "its time was up")
-        action = self.life.tick(elapsed_s, is_loading=self._is_loading)
-        if action is Action.START_WORKER:
-            self._worker = WorkerProcess(self._worker_config(), self._hear, self._on_worker_gone)
-        elif action is Action.KILL_WORKER and self._worker is not None:
-            self._worker.kill()
+        self.worker.tick(elapsed_s)
         self._publish_status()
         info = self.publisher.info
         self.pace.tick(
@@ -232,8 +211,7 @@ class Stream:
     async def stop(self, reason: str, *, for_good: bool) -> None:
         self.life.stop()
         self.viewers.close()
-        if self._worker is not None:
-            await self._worker.stop(reason)
+        await self.worker.stop(reason)
         self.publisher.worker_gone(reason)
         self.publisher.conclude(self.spec, reason, clears_alarms=for_good)
         if for_good:
@@ -246,15 +224,6 @@ class Stream:
     def erase(self) -> None:
         self.arming.cancel()
         self.saved.erase()
-
-    def _listening_worker(self) -> WorkerProcess:
-        """It will answer or be killed within seconds. One that is loading may take minutes."""
-        life, worker = self.life, self._worker
-        is_away = life.is_silent or life.is_stopping or life.is_held
-        if worker and worker.has_spoken and not is_away:
-            return worker
-        cause = None if life.status.state in health.AT_REST else self.problem
-        raise Conflict(cause or "The stream's worker is not ready. Try again.")
 
     def _rule_problems(self) -> dict[str, str | None]:
         """But for that of delivery, which is the whole service's."""
@@ -293,11 +262,8 @@ class Stream:
         has_ended = self.life.status.state == "ended"
         return Place(self.publisher.position or 0, stamp["frame"] + 1, time_s, has_ended)
 
-    def _hear(self, message: protocol.Report | None) -> None:
-        self.life.heard(message if isinstance(message, protocol.Status) else None)
+    def _hear(self, message: protocol.Report) -> None:
         match message:
-            case None:
-                pass
             case protocol.StepReport():
                 self._on_step(message)
             case protocol.Picture():
@@ -333,9 +299,7 @@ class Stream:
             if self._fit_rules() and not self._is_new:
                 self.saved.save(self.spec)
 
-    def _on_worker_gone(self, cause: str) -> None:
-        self._worker = None
-        self.life.worker_gone(cause)
+    def _on_worker_gone(self) -> None:
         if self.life.is_stopping or self.life.is_held:
             return
         if self.life.is_over:
@@ -390,7 +354,7 @@ class Stream:
 
     async def _set_rules(self, rules: list[RuleSpec]) -> None:
         self._adopt({"rules": [rule.model_dump() for rule in rules]})
-        await self.tell(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
+        await self.worker.tell(protocol.SetRules([rule.model_dump() for rule in self.spec.rules]))
         if self.life.is_over:
             self.publisher.conclude(self.spec, "the rule changed", clears_alarms=False)
         if not self.life.is_stopping:
@@ -416,9 +380,8 @@ class Stream:
         self.life.hold()
         self.settled.clear()
         name = changes.get("source", self.spec.source)
-        if self._worker is not None:
-            is_same_view = self.is_live and name == self.spec.source
-            await self._worker.stop("the source was changed", keeps_visits=is_same_view)
+        is_same_view = self.is_live and name == self.spec.source
+        await self.worker.stop("the source was changed", keeps_visits=is_same_view)
         self.publisher.worker_gone("the source was changed")
         if name != self.spec.source:
             self.publisher.info = self.publisher.position = self._length = self._scenery = None
@@ -428,18 +391,3 @@ class Stream:
         self.saved.save_end(None)
         self.life.begin_again(is_live=self.is_live)
         await self.settled.wait()
-
-    async def _set_detector(self, spec: StreamSpec) -> None:
-        if self._worker is None and self.life.status.state == "failed":
-            self.life.hurry()  # its detector may be what failed, so the next worker tries this one
-            return
-        self._is_loading, self._scenery = True, None
-        try:
-            choice = spec.detector_choice(self._settings, self.saved.configured)
-            await self.ask(protocol.SetDetector(choice))
-        finally:
-            self._is_loading = False
-
-    def _send_views(self) -> None:
-        if self._worker is not None:
-            self._worker.tell(protocol.SendPictures(self.viewers.views))
