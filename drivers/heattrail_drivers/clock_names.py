@@ -117,16 +117,17 @@ def _series(paths: Sequence[PurePath]) -> list[list[tuple[int, _Reading]]]:
 
 def _timed(names: Sequence[str], readings: list[_Reading]) -> list[NamedPicture]:
     """Empty if the names tell no pace."""
-    if all(not one.is_utc and not one.part and one.second % _DAY_S < 60 for one in readings):
+    first = readings[0]
+    midnight_s, is_dated = first.second // _DAY_S * _DAY_S, not (first.is_utc or first.cycle_s)
+    if is_dated and all(not one.part and 0 <= one.second - midnight_s < 60 for one in readings):
         return []  # a date and a counter, such as 2024-05-06_000001
+    if is_dated and all(len(one.part) == 3 and one.second == first.second for one in readings):
+        return []  # the time of the start and a counter, such as 222009_010
     readings = _with_whole_parts(readings)
     files = [(reading.time_s, index) for index, reading in enumerate(readings)]
-    times_s, order = zip(*_in_turn(files, readings[0].cycle_s), strict=True)
-    is_utc = readings[0].is_utc
-    if not (is_utc or int(times_s[0]) < int(times_s[-1])):
-        return []  # the time of the start and a counter, such as 222009_010
+    times_s, order = zip(*_in_turn(files, first.cycle_s), strict=True)
     return [
-        NamedPicture(names[index], time_s, _utc(time_s) if is_utc else None)
+        NamedPicture(names[index], time_s, _utc(time_s) if first.is_utc else None)
         for index, time_s in zip(order, _spread(times_s), strict=False)
     ]
 

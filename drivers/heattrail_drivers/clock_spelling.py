@@ -6,7 +6,8 @@ import re
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _YEAR, _DAY = r"(?P<year>(?:19|20)\d\d)", r"(?P<day>[0-3]?\d)"
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}"
+_ENDINGS = "uary|ruary|ch|il|e|y|ust|t|tember|ober|ember"
+_MONTH = rf"(?<![a-z])(?P<month>{'|'.join(_MONTHS)})(?:{_ENDINGS})?"
 _GAP = r"[-_., ]{0,2}"
 _WITH_MONTH_NAME = [
     re.compile(rf"(?<!\d){_GAP.join(fields)}(?!\d)", re.A | re.I)
@@ -16,11 +17,14 @@ _YEAR_LAST = re.compile(rf"(?<!\d)(\d\d?)([-_.])(\d\d?)\2{_YEAR}(?!\d)", re.A)
 _TWELVE_HOURS = re.compile(
     r"(?<!\d)(1[0-2]|0?[1-9])((?:[-_.:]\d\d){2}(?:[.,]\d+)?)[-_\s]?([ap])m(?![a-z])", re.I
 )
+_YEAR_FIRST = re.compile(rf"(?<!\d){_YEAR}([-_.]?)[01]\d\2[0-3]\d\D{{0,4}}\d\d\D?\d\d[^/]*$", re.A)
 
 
 def spellings(name: str) -> list[str]:
     """What may be a date with its year last gives two more: day first, and month first."""
     name = _TWELVE_HOURS.sub(_of_24_hours, name)
+    if _YEAR_FIRST.search(name):  # what stands before it is no part of a date
+        return [name]
     for pattern in _WITH_MONTH_NAME:
         name = pattern.sub(_of_numbered_month, name)
     if not _YEAR_LAST.search(name):

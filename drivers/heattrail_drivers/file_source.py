@@ -40,7 +40,8 @@ class FileSource(Source):
     def _begin(self, options: SourceOptions) -> None:
         reader, confine_to = self._reader, self._location.confine_to
         first = reader.first()
-        self._kind = _kind(first)
+        self._kind, self._first_digest = _kind(first), first.digest
+        self.identity = self._first_digest
         self._color = reader.is_color(first)
         pixels = self._pixels(first)
         self._calibrator = Calibrator(
@@ -77,6 +78,9 @@ class FileSource(Source):
                 return False
             reader = unless_grown.enter_context(closing(open_reader(self._location)))
             reader.is_growing = True
+            if not reader.continues(self._reader, self._first_digest):
+                self.identity = reader.first().digest
+                return False
             if (count := reader.count()) > self.count_frames():
                 # A picture that is still being written fails here, and is tried again.
                 for entry in reader.entries(count - 1):

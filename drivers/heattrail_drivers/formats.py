@@ -29,19 +29,19 @@ def open_reader(location: Location) -> Reader:
     return _open_file(location)
 
 
-def extent(location: Location) -> int:
-    """A number that changes as a recording grows, and costs little to find."""
+def extent(location: Location) -> object:
+    """It changes as a recording grows or is replaced, and costs little to find."""
     if location.is_folder():
         from heattrail_drivers.files.folder import find_pictures
 
-        return len(find_pictures(location)[1])
+        return frozenset(find_pictures(location)[1])
     size = location.size()
     folder, name = location.followed().split()
     if name.lower().endswith((".tif", ".tiff")):
         with suppress(InputError):  # a file may be readable where its folder is not
             stem = re.sub(r"(\.part[0-9]+)?\.\w+$", ".part", name)
             size += sum(folder.child(n).size() for n in folder.list_folder() if n.startswith(stem))
-    return size
+    return size, location.changed_ns()
 
 
 def _open_file(location: Location, *, in_folder: bool = False) -> Reader:

@@ -46,6 +46,7 @@ class Source(ABC):
     """
 
     info: SourceInfo
+    identity: int | None = None  # of a file. `refresh` changes it if another has taken its place.
 
     @abstractmethod
     def shots(self, start: int = 0) -> Iterator[Shot]:

@@ -18,8 +18,9 @@ from heattrail import InputError
 from heattrail_drivers import LoginRefused
 from heattrail_drivers.live.address import Address
 
-TURN_S = 3.0  # a refusal comes sooner, and a channel that is slow must not hold up the others
+TURN_S = 4.0  # a refusal comes sooner, and a channel that is slow must not hold up the others
 POLL_S = 0.05
+WITNESSES = 2  # channels whose refusals speak for all the others
 
 
 def forget_all(folder: Path) -> None:
@@ -27,54 +28,74 @@ def forget_all(folder: Path) -> None:
 
 
 class LoginRecord:
-    """A file for each device and login. It is locked for a try, and not empty after a refusal."""
+    """A folder for each device and login, with empty files for what each channel was told."""
 
     def __init__(self, folder: Path, source: str) -> None:
-        self._path: Path | None = None
+        self._folder: Path | None = None
+        self._channel, self._is_noted = _digest(source), False
         with contextlib.suppress(InputError):  # a file, or a URL that its driver will refuse
             self._address = address = Address.parse(source)
             if address.secrets:
-                login = ascii([address.authority.lower(), address.user, address.secrets])
-                self._path = folder / hashlib.sha256(login.encode()).hexdigest()
+                login = address.authority.lower(), address.user, address.secrets
+                self._folder = folder / _digest(login)
 
     @contextlib.contextmanager
     def trying(self) -> Iterator[None]:
         """Raises LoginRefused at once while an earlier refusal stands."""
         with contextlib.ExitStack() as held:
-            file = None
             with contextlib.suppress(OSError):  # a failing disk must not stop a camera
-                if self._path is not None:
-                    self._path.parent.mkdir(mode=0o700, exist_ok=True)
-                    _take_turn(file := held.enter_context(self._path.open("ab")))
-            if self._stands():
+                if self._folder is not None:
+                    self._folder.parent.mkdir(mode=0o700, exist_ok=True)
+                    self._folder.mkdir(exist_ok=True)
+                    _take_turn(held.enter_context((self._folder / "turn").open("ab")))
+            if self._is_barred():
+                self._is_noted = True
                 raise LoginRefused.by(self._address.name)
             try:
                 yield
             except LoginRefused:
-                with contextlib.suppress(OSError):
-                    if file is not None:
-                        file.truncate(0)
-                        file.truncate(1)  # which takes no room on a full disk
+                self._is_noted = self._note("refused")
                 raise
+            self._note("worked")
 
     def wait(self) -> None:
         """After a refusal, until the login may be sent again."""
-        if not self._stands():
-            time.sleep(LoginRefused.retry_after_s)  # it could not be noted
-        while self._stands():
+        time.sleep(1 if self._is_noted else LoginRefused.retry_after_s)
+        while self._is_barred():
             time.sleep(1)
 
     def forget(self) -> None:
         """A user who gives the login again may have mended the camera's account."""
         with contextlib.suppress(OSError):
-            if self._path is not None and self._stands():
-                self._path.write_bytes(b"")
+            for path in self._noted("refused"):
+                path.unlink()
 
-    def _stands(self) -> bool:
+    def _note(self, outcome: str) -> bool:
         with contextlib.suppress(OSError):
-            if self._path is not None and (noted := self._path.stat()).st_size:
-                return abs(time.time() - noted.st_mtime) < LoginRefused.retry_after_s
+            if self._folder is not None:
+                (self._folder / f"{self._channel}.{outcome}").touch()
+                return True
         return False
+
+    def _noted(self, outcome: str) -> list[Path]:
+        return list(self._folder.glob(f"*.{outcome}")) if self._folder else []
+
+    def _is_barred(self) -> bool:
+        with contextlib.suppress(OSError):
+            now_s, worked = time.time(), {path.stem for path in self._noted("worked")}
+            refused = {
+                path.stem
+                for path in self._noted("refused")
+                if abs(now_s - path.stat().st_mtime) < LoginRefused.retry_after_s
+            }
+            # Once a login has worked, a channel that never took it is only closed to this user.
+            witnesses = refused & worked if worked else refused
+            return self._channel in refused or len(witnesses) >= WITNESSES
+        return False
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()
 
 
 def _take_turn(file: BinaryIO) -> None:

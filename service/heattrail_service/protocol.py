@@ -100,6 +100,10 @@ class Length(Message, frozen=True):
     frames: int | None
 
 
+class Replaced(Message, frozen=True):
+    """Another recording has taken the file's place."""
+
+
 class TemperaturesSeen(Message, frozen=True):
     range_c: tuple[float, float]
 
@@ -190,6 +194,7 @@ Report = (
     Status
     | Opened
     | Length
+    | Replaced
     | Keeping
     | Scenery
     | TemperaturesSeen

@@ -24,8 +24,8 @@ def is_listening(port):
 
 
 @contextlib.contextmanager
-def nginx(folder, service, *, is_bare=False):
-    """With the manual's own block, or with nothing but its `proxy_pass`."""
+def nginx(folder, service, *, only=None):
+    """With the manual's own block, or with `only` these lines beside its `proxy_pass`."""
     port, (cert, key) = free_port(), certificate(folder)
     block = re.search(r"```nginx\n(.*?)```", (REPOSITORY / "docs/access.md").read_text(), re.S)[1]
     for theirs, ours in {
@@ -36,8 +36,9 @@ def nginx(folder, service, *, is_bare=False):
     }.items():
         assert theirs in block
         block = block.replace(theirs, ours)
-    if is_bare:
+    if only is not None:
         block = re.sub(r"(?m)^ *proxy_(?!pass).*", "", block)
+        block = block.replace("proxy_pass", f"{only} proxy_pass")
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
     (folder / "nginx.conf").write_text(
@@ -124,8 +125,17 @@ def test_root_path_serves_a_proxy_that_keeps_the_prefix_and_one_that_does_not(tm
             assert "/thermal/openapi.json" in client.get(f"{prefix}/docs").text
 
 
-def test_a_bare_proxy_in_front_of_the_defaults_makes_nobody_an_operator(tmp_path):
-    with Service(tmp_path) as service, nginx(tmp_path, service, is_bare=True) as bare:
+WEBSOCKET_LINES = (
+    "proxy_http_version 1.1; proxy_set_header Upgrade $http_upgrade;"
+    'proxy_set_header Connection "upgrade";'
+)
+
+
+@pytest.mark.parametrize("lines", ["", WEBSOCKET_LINES], ids=["nothing", "for WebSockets"])
+def test_a_bare_proxy_in_front_of_the_defaults_makes_nobody_an_operator(tmp_path, lines):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/token").write_bytes(b"\xff\xfe")  # a garbled one is made anew
+    with Service(tmp_path) as service, nginx(tmp_path, service, only=lines) as bare:
         token = (service.data / "token").read_text().strip()
         with httpx.Client(base_url=bare.url, verify=bare.trust, trust_env=False) as client:
             assert client.get("api/v1/streams").status_code == 401

@@ -46,6 +46,11 @@ def test_a_sound_clock_outlasts_jitter_stalls_drift_and_being_set(caplog):
     assert not caplog.text
 
 
+def test_it_counts_again_once_a_congested_link_catches_up():
+    delays_s = np.interp(TRUE_S, [10, 25, 35], [0, 8, 0])
+    assert steps_s(TRUE_S, TRUE_S + delays_s)[9 * 30 :] == pytest.approx(1 / 9)
+
+
 def test_a_source_then_keeps_real_time(monkeypatch):
     monkeypatch.setattr(clock, "MOST_LAG_S", 0.1)
     with (

@@ -138,8 +138,10 @@ def test_a_garbled_remark_costs_no_picture(encoding, remark):
     assert played(stand_in(units, encoding), COUNT) == list(range(COUNT))
 
 
-def test_a_key_frame_that_only_a_remark_marks_is_used():
+@pytest.mark.parametrize("before", [b"", b"\x05\xff\x2d" + b"u" * 300], ids=["alone", "after data"])
+def test_a_key_frame_that_only_a_remark_marks_is_used(before):
     units = encoded(PICTURES * 2, settings="open-gop=1:bframes=1:b-adapt=0")[1:]
+    units = [[u[:1] + before + u[1:] if u[0] == 6 else u for u in frame] for frame in units]
     assert not any(unit[0] & 0x1F == 5 for frame in units for unit in frame)
     assert played(stand_in(units, loop=False), 3) == [5, 6, 7]
 

@@ -44,6 +44,7 @@ def test_pictures_named_by_the_clock_play_at_those_times(tmp_path, names):
 @pytest.mark.parametrize(
     "form",
     [
+        *(f"{site}%Y-%m-%d_%H-%M-%S" for site in ("market_1_", "dec_2_", "192.168.1.10_01_")),
         "%d-%m-%Y_%H-%M-%S",
         "%d.%m.%Y %H.%M.%S",
         "%m-%d-%Y-%H-%M-%S",
@@ -70,6 +71,18 @@ def test_single_tiffs_go_by_their_names_or_else_by_their_stated_interval(tmp_pat
     with open_source(tmp_path) as source:
         assert [frame.time_s for frame in source] == [n * period_s for n in range(4)]
         assert not source.info.fps_is_assumed
+
+
+@pytest.mark.parametrize(
+    ("names", "apart_s"),
+    [
+        ("20240101_000000 20240102_000000", 86_400),
+        ("00-00-00 00-00-01", 1),
+        ("20240506_225800.250000 20240506_225800.750000", 0.5),
+    ],
+)
+def test_times_at_midnight_or_within_a_second_are_no_counters(tmp_path, names, apart_s):
+    assert played(tmp_path, names.split())[1][1].time_s == apart_s
 
 
 def test_only_unix_times_tell_the_hour_in_utc(tmp_path):

@@ -79,12 +79,13 @@ def test_boxes_in_another_form_are_named(name, form):
         read_detections(needs.data(f"cases/box_forms/{name}.txt"))
 
 
-@pytest.mark.parametrize("growth_px", [0, 2.5])
-def test_corners_are_named_for_a_target_that_rests_or_approaches(write, growth_px):
-    far = ((330 + n * growth_px / 2, 170 + n * growth_px) for n in range(60))
-    rows = [f"{n},-1,300,{100 + n % 2},{x},{y}" for n, (x, y) in enumerate(far, 1)]
+def test_the_corners_of_a_target_that_rests_are_told_by_the_picture(write):
+    def resting(x, y, *rest):
+        return write("\n".join(f"{n},-1,{x + n % 2},{y},{rest[0]},{rest[1]}" for n in range(1, 60)))
+
+    assert len(read_detections(resting(100, 100, 120, 160), picture=(640, 480))) == 59
     with pytest.raises(InputError, match="two corners"):
-        read_detections(write("\n".join(rows)))
+        read_detections(resting(500, 400, 530, 470), picture=(640, 480))
 
 
 OWN = [

@@ -169,6 +169,50 @@ def test_an_alarm_stays_on_under_a_cover_until_the_motor_is_seen_cool(fps, cover
     assert bench.heat(COVERED, covered_s).heat(30, 8).said == [ALARM, CLEAR]
 
 
+def in_a_workshop(seconds, seen):
+    """`seen(time_s, scene)` may alter the picture. The motor is at 95 °C."""
+    rule, noise = (
+        replace(MOTOR, points=((60, 40), (100, 40), (100, 80), (60, 80))),
+        np.random.default_rng(0),
+    )
+    scene = 15 + noise.normal(0, 2, (12, 16)).repeat(10, axis=0).repeat(10, axis=1)
+    scene[30:90, 70:90] = 95
+    engine, said = Engine(rules=[rule]), []
+    for time_s in np.arange(0, seconds, 0.5):
+        temps_c = seen(time_s - 5, scene) + noise.normal(0, 0.04, scene.shape)
+        step = engine.step(frame_of(temps_c, time_s=time_s))
+        said += [event.type for event in step.events]
+    return said, step.rules[0].problem
+
+
+COLUMNS = np.arange(160)
+VEILS = {
+    "slow fog": lambda s, scene: scene + (15 - scene) * np.clip(s / 30, 0, 1),
+    "thin fog": lambda s, scene: scene + (15 - scene) * np.clip(s / 5, 0, 0.4),
+    "a bag": lambda s, scene: scene + (15 - scene) * 0.9 * (s > 0),
+    "an open strip": lambda s, scene: np.where((s > 0) & (COLUMNS > 12), 15, scene),
+    "slid on": lambda s, scene: np.where(32 * s > COLUMNS, 15, scene),
+}
+
+
+@pytest.mark.parametrize("veil", VEILS)
+def test_fog_or_a_cover_that_leaves_some_detail_clears_nothing(veil):
+    said, problem = in_a_workshop(60, VEILS[veil])
+    assert (said, "lens" in problem) == ([ALARM], True)
+    lifted = in_a_workshop(
+        30, lambda s, scene: VEILS[veil](s, scene) if s < 15 else scene.clip(max=30)
+    )
+    assert lifted == ([ALARM, CLEAR], None)
+
+
+@pytest.mark.parametrize(("motor_c", "contrast"), [(77, 1), (30, 1), (30, 0.5)])
+def test_a_motor_that_cools_clears_at_once_even_in_a_duller_scene(motor_c, contrast):
+    def seen(time_s, scene):
+        return scene if time_s < 0 else 15 + (scene.clip(max=motor_c) - 15) * contrast
+
+    assert in_a_workshop(8, seen) == ([ALARM, CLEAR], None)
+
+
 @pytest.mark.parametrize(("later_c", "said"), [(20, [ALARM, CLEAR]), (21, [ALARM])])
 def test_a_plain_wall_is_told_from_a_cover_by_its_own_temperature(later_c, said):
     engine, noise, events = Engine(rules=[MOTOR]), np.random.default_rng(0), []

@@ -1,5 +1,6 @@
 """The real service on a camera that misbehaves."""
 
+import contextlib
 import json
 import os
 import signal
@@ -9,7 +10,8 @@ import cv2
 import numpy as np
 import pytest
 
-from heattrail_drivers import open_source, redacted
+from heattrail_drivers import LoginRefused, open_source, redacted
+from heattrail_service.logins import LoginRecord
 from support.commands import box_of, csv_rows, output, run
 from support.discs import disc_box, disc_frame, walker_x, write_flicker
 from support.network import loopback_only
@@ -151,7 +153,7 @@ def test_a_wrong_password_is_sent_once_and_ends_no_service_that_a_supervisor_res
     assert sum("Authorization" in headers for *_, headers in camera.requests) == 1
 
 
-def test_a_recorders_channels_share_one_wrong_login_until_a_user_gives_it_again(tmp_path):
+def test_a_recorders_channels_stop_at_two_wrong_logins_until_a_user_gives_it_again(tmp_path):
     def logins():
         return sum("Authorization" in headers for *_, headers in recorder.requests)
 
@@ -167,10 +169,25 @@ def test_a_recorders_channels_share_one_wrong_login_until_a_user_gives_it_again(
             os.kill(service.stream("c0")["pid"], signal.SIGKILL)
             wait_for(lambda: service.stream("c0")["restarts"])
             wait_for(lambda: "is failed" in service.api.get("/streams/c0/snapshot.jpg").text)
-            assert logins() == 1
+            assert logins() == 2
             recorder.password = "new"
             service.add("c3", f"{source}/3")
             wait_for(lambda: states() == {"running"})
+
+
+def test_channels_that_are_closed_to_a_user_bar_no_other_and_a_new_password_does(tmp_path):
+    def is_sent(channel, *, is_refused=False):
+        sent, record = [], LoginRecord(tmp_path, f"rtsp://ann:pw@nvr/{channel}")
+        with contextlib.suppress(LoginRefused), record.trying():
+            sent.append(channel)
+            if is_refused:
+                raise LoginRefused.by("nvr")
+        return bool(sent)
+
+    assert is_sent("closed", is_refused=True) and not is_sent("closed")
+    assert all(map(is_sent, "abc"))
+    assert is_sent("also closed", is_refused=True) and is_sent("a") and is_sent("d")
+    assert is_sent("a", is_refused=True) and is_sent("b", is_refused=True) and not is_sent("c")
 
 
 def test_the_recording_of_a_live_run_gives_its_tracks_again(service):

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -264,6 +265,9 @@ def test_a_file_that_is_full_or_newer_is_left_whole_and_tracking_goes_on(tmp_pat
             True,
             1,
         )
+        again = {"id": 1, "box": asdict(upper(5)), "frame": service.stream("full")["frame"] - 54}
+        assert "left as it is" in she.edit("POST", "tracks", again, status=409)["detail"]
+        assert she.spans()[1] == (first, last, frames)
         (path,) = service.data.glob("tracks/full/*.db")
         with contextlib.closing(sqlite3.connect(path)) as database:
             database.execute("PRAGMA user_version = 2")

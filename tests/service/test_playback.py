@@ -2,6 +2,9 @@ import os
 import signal
 
 import cv2
+import numpy as np
+import pytest
+import tifffile
 
 from support.discs import disc_box, disc_frame, walker_x
 from support.service import Service, until, wait_for
@@ -80,3 +83,25 @@ def test_a_growing_file_plays_on(service):
     last = until(channel, type="tracks", position=5)[-1]
     assert (first["frame"], last["frame"], last["time_s"]) == (2, 5, 0.25)
     wait_for(lambda: service.stream("walk")["frames"] == 6)
+    for number in range(3):  # as a camera does that keeps only its newest pictures
+        (folder / f"{number}.png").unlink()
+        add_pictures([6 + number])
+    last = until(channel, type="tracks", position=8)[-1]
+    assert (last["frame"], service.stream("walk")["restarts"]) == (8, 0)
+
+
+@pytest.mark.parametrize(("loop", "frames"), [(False, 12), (False, 6), (True, 6)])
+def test_a_file_that_is_replaced_plays_from_its_start(service, loop, frames):
+    def write(temps_c):
+        stack = [disc_frame([(32, 24, c)], n, size=(64, 48)).pixels for n, c in enumerate(temps_c)]
+        tifffile.imwrite(service.media / "draft.tif", np.stack(stack), photometric="minisblack")
+        (service.media / "draft.tif").replace(service.media / "latest.tif")
+
+    area = [[0, 0], [64, 0], [64, 48], [0, 48]]
+    hot = {"name": "hot", "kind": "temperature", "points": area, "above_c": 60, "for_s": 0}
+    write([30] * 6)
+    service.add("walk", "latest.tif", scale=0.01, fps=20, loop=loop, rules=[hot])
+    wait_for(lambda: service.stream("walk")["frame"] >= 5)
+    write([90] + [30] * (frames - 1))
+    wait_for(lambda: service.events("type=temperature.alarm"))
+    wait_for(lambda: service.stream("walk")["frames"] == frames)

@@ -221,6 +221,15 @@ async def test_a_configured_rule_keeps_its_area_on_a_larger_picture_through_a_re
     assert rig.rule("motor")["size"] == [320, 240]
 
 
+async def test_a_configured_rule_takes_no_size_from_a_change_that_is_dropped(rig):
+    rig.start(rules=[YARD])
+    await rig.stream.set_rule("yard", RuleSpec(**YARD | {"points": AREA, "size": [640, 480]}))
+    await rig.stop()
+    rig.start(rules=[{**YARD, "dwell_s": 5}])
+    rig.play(1, empty)
+    assert rig.rule("yard")["size"] == list(SIZE)
+
+
 async def test_a_zone_without_a_detector_and_a_rule_without_delivery_say_so(rig, monkeypatch):
     rig.start(rules=[YARD, MOTOR])
     rig.play(1, motor)

@@ -79,6 +79,7 @@ DAMAGE = {
     "header": (lambda path: overwrite(path, 0, bytes(100)), 0),
     "cut short": (lambda path: cut(path, 0.6), 120),
     "empty": (lambda path: cut(path, 0), 0),
+    "gone": (lambda path: path.unlink(), 0),
 }
 
 
@@ -164,7 +165,7 @@ async def test_after_the_store_is_moved_away_ids_go_on_and_new_evidence_stays(tm
     async with site(tmp_path, max_bytes=2**20) as hub:
         assert hub.next_event_id > old_id + 1
         assert (await add_evidence(hub))[1] > old_track_id
-        assert not hub.problem_text()
+        assert hub.problem_text().startswith("The store was damaged or gone")
 
 
 def restore_whole(copy_function):

@@ -79,6 +79,15 @@ async def test_on_a_full_disk_events_go_out_and_a_stop_loses_none(small_disk):
         assert hub.store.saved("rule", str).get("gate")
 
 
+async def test_the_store_opens_on_a_disk_that_was_filled_while_it_was_closed(small_disk):
+    async with site(small_disk) as hub:
+        ids = hub.emit(3)
+    fill(small_disk)
+    async with site(small_disk) as hub:
+        ids += hub.emit()
+        assert await hub.event_ids() == ids
+
+
 async def test_what_waits_for_a_full_disk_is_bounded_counted_and_written_later(
     small_disk, monkeypatch
 ):

@@ -155,6 +155,12 @@ def test_nor_is_a_cluster_or_column_that_is_stuck_at_the_limit(bad):
     assert not track.saturated
 
 
+def test_a_glowing_wire_is_kept_even_behind_the_sharpest_lens():
+    celsius = np.full((60, 60), 10, np.float32)
+    celsius[20:40, 30] = 1200
+    assert seeded_on_counts(cv2.GaussianBlur(celsius, (0, 0), 0.4), Box(27, 18, 7, 24)).saturated
+
+
 @pytest.mark.parametrize("blur_px", [0.65, 0.8, 1.2])
 @pytest.mark.parametrize("hot_c", [35, 900])
 @pytest.mark.parametrize(("width", "height"), [(1, 1), (2, 2), (3, 3), (1, 7)])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from dataclasses import replace
+from datetime import datetime
 from fractions import Fraction
 from functools import partial
 from itertools import islice
@@ -28,6 +28,7 @@ class FolderReader(Reader):
         self._open_file = open_file
         self._folder, names = find_pictures(folder)
         self._pictures = in_time_order(names)
+        self._clocks: dict[str, tuple[Fraction | None, datetime | None]] = {}  # by name
         with closing(self._open(0)) as reader:
             # Without a clock, each file's time counts from its own start.
             self._timed = _only_entry(reader).recorded_at is not None
@@ -40,13 +41,24 @@ class FolderReader(Reader):
         for index, picture in enumerate(self._pictures):
             read = partial(self._read, index)
             if self._timed:
-                with closing(self._open(index)) as reader:
-                    entry = _only_entry(reader)
-                yield replace(entry, index=index, read=read)
+                if picture.name not in self._clocks:
+                    with closing(self._open(index)) as reader:
+                        entry = _only_entry(reader)
+                    self._clocks[picture.name] = entry.stated_s, entry.recorded_at
+                yield Entry(index, read, *self._clocks[picture.name])
             elif self._stated_fps:
                 yield Entry(index, read, index / self._stated_fps)
             else:
                 yield Entry(index, read, picture.time_s, picture.recorded_at)
+
+    def continues(self, earlier: Reader, first_digest: int) -> bool:
+        """Pictures keep their numbers when older ones are deleted, or as many would be skipped."""
+        if not isinstance(earlier, FolderReader):
+            return False
+        known = {picture.name for picture in earlier._pictures}
+        new = [picture for picture in self._pictures if picture.name not in known]
+        self._pictures, self._clocks = earlier._pictures + new, earlier._clocks
+        return True
 
     def count(self) -> int:
         return len(self._pictures)

@@ -65,6 +65,10 @@ class Location:
         with self._access():
             return stat.S_ISDIR(self.resolve().stat().st_mode)
 
+    def changed_ns(self) -> int:
+        with self._access():
+            return self.resolve().stat().st_ctime_ns
+
     def size(self) -> int:
         with self._access():
             return self.resolve().stat().st_size

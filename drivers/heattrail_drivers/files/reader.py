@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -38,6 +39,10 @@ class Picture:
     max_count: int | None = None  # where the camera saturates, if the format says
     no_data_count: int | None = None
 
+    @property
+    def digest(self) -> int:
+        return zlib.crc32(self.pixels.tobytes())
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
@@ -66,6 +71,10 @@ class Reader(ABC):
 
     @abstractmethod
     def close(self) -> None: ...
+
+    def continues(self, earlier: Reader, first_digest: int) -> bool:
+        """Whether this is the recording that `earlier` read, whose first picture had that CRC."""
+        return self.first().digest == first_digest
 
     def first(self) -> Picture:
         for entry in self.entries():

@@ -17,21 +17,22 @@ SET_BACK_EVERY_S = 30.0  # nobody sets a clock more often
 
 class CameraClock:
     def __init__(self, name: str) -> None:
-        self._name, self._is_trusted = name, True
+        self._name, self._is_erratic, self._has_warned = name, False, False
         self._lag_s, self._set_back_s = 0.0, -math.inf
 
     def step_s(self, before: Arrival, arrival: Arrival) -> float:
         waited_s = arrival.monotonic_s - before.monotonic_s
-        if not self._is_trusted or arrival.grab.clock_s is None or before.grab.clock_s is None:
+        if arrival.grab.clock_s is None or before.grab.clock_s is None:
             return waited_s
-        own_s = arrival.grab.clock_s - before.grab.clock_s
-        step_s = own_s if 0 < own_s < waited_s + LEAP_S else waited_s
-        self._lag_s = max(self._lag_s + SLOWEST_RATE * waited_s - step_s, 0)
-        is_erratic = own_s < 0 and arrival.monotonic_s - self._set_back_s < SET_BACK_EVERY_S
-        if own_s < 0:
+        if (own_s := arrival.grab.clock_s - before.grab.clock_s) < 0:
+            self._is_erratic |= arrival.monotonic_s - self._set_back_s < SET_BACK_EVERY_S
             self._set_back_s = arrival.monotonic_s
-        if is_erratic or self._lag_s > MOST_LAG_S:
-            self._is_trusted = False
-            fault = "jumps about" if is_erratic else "runs slow"
+        step_s = own_s if 0 < own_s < waited_s + LEAP_S else waited_s
+        # A congested link catches up again, and a slow clock does not.
+        self._lag_s = max(self._lag_s + SLOWEST_RATE * waited_s - step_s, 0)
+        if not self._is_erratic and self._lag_s <= MOST_LAG_S:
+            return step_s
+        if not self._has_warned:
+            self._has_warned, fault = True, "jumps about" if self._is_erratic else "lags"
             log.warning("The clock of %s %s, so frames are timed by arrival.", self._name, fault)
-        return step_s
+        return waited_s

@@ -121,7 +121,7 @@ class LiveSource(Source):
             return None
         arrivals = [first, *(self._frames.preview(RATE_TRIAL_S, RATE_TRIAL_FRAMES) or ())]
         periods_s = np.diff([arrival.grab.clock_s or 0.0 for arrival in arrivals])
-        period_s = float(np.median(periods_s)) if len(periods_s) else RATE_TRIAL_S
+        period_s = float(np.median(periods_s)) if len(periods_s) else 0
         return round(1 / period_s, 2) if 1e-3 < period_s < FIRST_FRAME_S else None
 
     def _pipe_fps(self, first: Arrival) -> float | None:

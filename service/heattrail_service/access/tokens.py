@@ -135,17 +135,23 @@ def _bearer(connection: HTTPConnection) -> str | None:
 
 
 def _is_from_elsewhere(connection: HTTPConnection) -> bool:
-    """A bare `proxy_pass` in nginx adds no header, and shows only by speaking HTTP/1.0."""
+    """A bare `proxy_pass` in nginx adds no header, and shows only by speaking HTTP/1.0.
+
+    With the usual lines for WebSockets, it asks every request to upgrade to nothing.
+    """
+    headers = connection.headers
     return (
-        any(name.startswith(_PROXY_HEADERS) for name in connection.headers)
+        any(name.startswith(_PROXY_HEADERS) for name in headers)
+        or (headers.get("connection", "").lower() == "upgrade" and "upgrade" not in headers)
         or connection.scope.get("http_version") == "1.0"
         or not (connection.client and is_loopback(connection.client.host))
     )
 
 
 def _kept_token(path: Path) -> str:
-    if path.exists() and (token := path.read_text().strip()):
-        return token
+    with contextlib.suppress(FileNotFoundError, UnicodeDecodeError):
+        if token := path.read_text().strip():
+            return token
     token = secrets.token_urlsafe(32)
     try:
         with tempfile.TemporaryDirectory(prefix=".heattrail-", dir=path.parent) as drafts:

@@ -34,8 +34,8 @@ class DatabaseFile:
         self._reader_lock = threading.Lock()
         try:
             try:
-                if was_written and path.exists() and not path.stat().st_size:
-                    raise Damaged("it is empty")
+                if was_written and not (path.exists() and path.stat().st_size):
+                    raise Damaged("it is empty or gone")
                 self._open()
             except (sqlite3.Error, ValueError) as error:
                 if not repair.is_damage(error):

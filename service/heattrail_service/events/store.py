@@ -25,6 +25,7 @@ from heattrail_service.events.saved import Saved
 ROUND_S = 0.5
 SUMMARY_ROUNDS = 7200  # going through tallies and traffic takes a while, and they grow slowly
 RESERVE_BYTES = 4 * 2**20  # some thousands of events
+STARTING_BYTES = 2**18
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -69,8 +70,9 @@ class Store:
         problems = [self.log.problem, self.evidence.problem]
         if self._has_damaged_copy:
             problems.append(
-                "The store was damaged, and what could be read is in a new one. Check the disk, "
-                f"streams and rules, then delete {self._damaged_copy.name} in the data folder."
+                "The store was damaged or gone, and what could be read is in a new one. Check the "
+                f"disk, streams and rules, then delete {self._damaged_copy.name} in the data "
+                "folder."
             )
         return self.log.losses.report(
             "store", ("damaged", "overflow"), problems, self.log.waiting_events
@@ -98,6 +100,8 @@ class Store:
         await self.evidence.close()
         await asyncio.to_thread(self._give_up_reserve)
         await self.log.close()
+        with contextlib.suppress(OSError):  # or what fills the disk would prevent the next start
+            await asyncio.to_thread(self._reserve.write_bytes, os.urandom(STARTING_BYTES))
 
     async def _purge(self, max_age_s: float, max_bytes: int) -> None:
         file = self.log.file

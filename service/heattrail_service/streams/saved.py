@@ -209,7 +209,8 @@ def _with_part(spec: StreamSpec, part: str, value: Any) -> StreamSpec:
         rules = {f"rule {rule.name}": rule.model_dump() for rule in spec.rules} | {part: value}
         return spec.changed({"rules": [rule for rule in rules.values() if rule is not None]})
     if part.startswith("size "):
-        size, name = value and value[-1], part.removeprefix("size ")
-        sized = [rule.sized(size) if rule.name == name else rule for rule in spec.rules]
+        is_same = value is not None and _parts(spec).get(part, [])[:-1] == value[:-1]
+        name = part.removeprefix("size ") if is_same else None
+        sized = [rule.sized(value[-1]) if rule.name == name else rule for rule in spec.rules]
         return spec.model_copy(update={"rules": sized})
     return spec.changed({part: value})

@@ -49,6 +49,7 @@ class Stream:
         self.arming = ArmingTimer(spec.id, hub.store, spec.armed if saved.configured else None)
         self.kept = KeptTracks(settings.tracks_folder / spec.id, self.spec.source)
         self._changing = asyncio.Lock()
+        self._beginning: asyncio.Task[None] | None = None  # held, or it could be collected
         self._length: int | None = None
         self._seen_c: tuple[float, float] | None = None
         self._scenery: protocol.Scenery | None = None
@@ -274,6 +275,8 @@ class Stream:
                 self.publisher.info = message.info
             case protocol.Length():
                 self._length = message.frames
+            case protocol.Replaced():
+                self._beginning = asyncio.create_task(self._begin_again(self.worker.pid))
             case protocol.Scenery():
                 self._scenery = message
             case protocol.Keeping():
@@ -374,7 +377,12 @@ class Stream:
             await self._replace_worker(before.model_dump(include=set(changes)))
             raise InputError(f"{status.error} {source.LEFT_AS_IT_WAS}")
 
-    async def _replace_worker(self, changes: Json) -> None:
+    async def _begin_again(self, pid: int | None) -> None:
+        async with self._changing:
+            if pid == self.worker.pid and not self.life.is_stopping:
+                await self._replace_worker({}, is_another_file=True)
+
+    async def _replace_worker(self, changes: Json, *, is_another_file: bool = False) -> None:
         if self.life.is_stopping:
             raise Conflict("The stream has been stopped.")
         self.life.hold()
@@ -383,7 +391,7 @@ class Stream:
         is_same_view = self.is_live and name == self.spec.source
         await self.worker.stop("the source was changed", keeps_visits=is_same_view)
         self.publisher.worker_gone("the source was changed")
-        if name != self.spec.source:
+        if is_another_file or name != self.spec.source:
             self.publisher.info = self.publisher.position = self._length = self._scenery = None
             self.kept = KeptTracks(self._settings.tracks_folder / self.spec.id, name)
         self._inputs, self._rule_reports, self._seen_c = RuleInputs(), {}, None

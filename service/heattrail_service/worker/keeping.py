@@ -204,6 +204,8 @@ class TrackKeeper:
                         f"Track {track_id} begins later, at frame {before.first}. Draw a new track "
                         "here, and join the two."
                     )
+                if not self._has_room():  # its old rows would go, and no new ones be kept
+                    raise protocol.Conflict(f"Track {track_id} is left as it is. {self._problem}")
                 options = options | {"label": options["label"] or before.label}
                 self._end(track_id, "it was drawn again")
                 self._file.cut(track_id, position)

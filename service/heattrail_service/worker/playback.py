@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from heattrail import InputError
 from heattrail_drivers import Shot, Source
-from heattrail_service.protocol import ChangePlayback, Length, Place, Status, WorkerConfig
+from heattrail_service.protocol import ChangePlayback, Length, Place, Replaced, Status, WorkerConfig
 from heattrail_service.worker.background import in_background
 from heattrail_service.worker.feed import Capture, Feed, decode
 
@@ -25,7 +25,10 @@ Shots = Iterator[tuple[Place, Shot]]
 
 class Playback(Feed):
     def __init__(
-        self, config: WorkerConfig, wake: Callable[[], None], send: Callable[[Length], None]
+        self,
+        config: WorkerConfig,
+        wake: Callable[[], None],
+        send: Callable[[Length | Replaced], None],
     ) -> None:
         super().__init__(config, wake)
         self._send = send
@@ -35,6 +38,7 @@ class Playback(Feed):
         self._owed = 0  # frames to hand over although paused
         self._sought: int | None = None
         self._last = config.start  # shown or skipped
+        self._identity: int | None = None
         self._has_begun = False  # the frame loop has taken a frame
         self._set_clock(config.start.time_s)
 
@@ -112,8 +116,10 @@ class Playback(Feed):
 
     def _read(self, source: Source) -> None:
         if self._has_begun:  # it failed, and goes on with the frame that it could not read
+            self._stay_with_recording(source)
             shots = self._after_last(source, self._last.position + 1, sets_clock=True)
         else:
+            self._identity = source.identity
             self.is_endless = "://" in self._config.source and source.count_frames() is None
             shots = self._begin(source)
             in_background(self._count)
@@ -130,12 +136,19 @@ class Playback(Feed):
                 jumps, position, self._sought = self._sought is not None, self._sought, None
                 shots = self._after_last(source, position or 0, sets_clock=jumps)
 
+    def _stay_with_recording(self, source: Source) -> None:
+        """Another one has its own kept tracks, and gets a new worker that plays it from 0."""
+        if source.identity != self._identity:
+            self._send(Replaced())
+            threading.Event().wait()
+
     def _wait_at_end(self, source: Source, patience_s: float) -> bool:
         """True once the file has grown, and False once it is to be played from another place."""
         ends_s = time.monotonic() + patience_s
         while self._sought is None:
             if source.refresh():
                 return True
+            self._stay_with_recording(source)
             with self._changed:
                 if self._goes_back():
                     break

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from heattrail import Frame, InputError
 from heattrail.detection import Detection
+from heattrail.geometry import Size
 from heattrail_drivers import Shot, Source, SourceInfo, SourceOptions
 from heattrail_drivers.labels.mot import find_sequence_info, read_detections
 from heattrail_drivers.source import DEFAULT_FPS
@@ -15,8 +16,8 @@ from heattrail_drivers.source import DEFAULT_FPS
 class StoredDetections:
     """A detector that looks its answers up. A seqinfo.ini near the file gives rate and length."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._by_frame = path, read_detections(path)
+    def __init__(self, path: Path, picture: Size | None) -> None:
+        self._path, self._by_frame = path, read_detections(path, picture=picture)
         self._info = find_sequence_info(path)
         self.fps = self._info.fps if self._info else None
         labels = {one.label for found in self._by_frame.values() for one in found}

@@ -111,7 +111,7 @@ def track(
     files = [options.get("model"), source_options.get("calibration"), site_options.get("ground")]
     check_targets([output, video, plot, events, estimate_file], [source, detections, rules, *files])
     watched = [spec.to_rule() for spec in specs]
-    stored = StoredDetections(detections) if detections else None
+    stored = StoredDetections(detections, _size(source, source_options)) if detections else None
     engine = Engine(
         name or stored,
         ground=setup.ground,
@@ -180,6 +180,14 @@ def _set_rules(engine: Engine, rules: list[Rule], info: SourceInfo) -> None:
 def _warn_of_clock(setup: SiteSetup, last: Step) -> None:
     if last.moment.recorded_at is None and any(rule.schedule for rule in setup.rules.values()):
         log.warning("The recording has no clock times, so schedules took it to be playing now.")
+
+
+def _size(source: str | None, options: Given) -> tuple[int, int] | None:
+    """Of a file's pictures. A camera or pipe is not opened twice."""
+    if source is None or "://" in source:
+        return None
+    with open_source(source, **options) as opened:
+        return opened.info.width, opened.info.height
 
 
 def _open(source: str | None, stored: StoredDetections | None, options: Given) -> Source:

@@ -15,6 +15,7 @@ from heattrail.rules import shapes
 from heattrail.rules.kinds import TemperatureAlarm
 from heattrail.rules.results import RuleEvent
 from heattrail.rules.shapes import Points
+from heattrail.rules.veil import Veil
 from heattrail.rules.watch import Announce, Watch
 from heattrail.shutter import Shutter
 
@@ -25,6 +26,8 @@ DIP_S = 0.25  # a flame's flicker does not restart the wait
 CELLS_A_SIDE, SAME_K = 16, 0.3
 NO_READING = "has no two pixels side by side that hold a temperature. Move or widen it."
 NO_VIEW = "has not had a clear view yet. The lens may be covered or fogged."
+VEILED = "cannot see whether it has cooled, since the view has faded. Check the lens."
+VEIL_EVERY_S = 0.25
 
 
 class HotSpot:
@@ -83,6 +86,7 @@ class HeatWatch(Watch):
         self._spot: HotSpot | None = None
         self._last_hot: Frame | None = None
         self._has_seen_scene = False
+        self._veil, self._unlooked_s = Veil(), 0.0
 
     def _prepare(self) -> None:
         self._spot = None  # only a real frame's size is worth a mask
@@ -99,8 +103,11 @@ class HeatWatch(Watch):
             self._last_hot = frame
         if alarm_on and not (shows_scene or self._is_same_view(frame, self._spot)):
             self._held_s = None
+        elif alarm_on and self._is_veiled(frame, self._spot, temp_c, shutter.elapsed_s):
+            self._held_s, self.problem = None, f"Rule {rule.name!r} {VEILED}"
         elif temp_c is not None and self._is_due(temp_c, shutter):
             alarm_on, self._held_s = not alarm_on, None
+            self._veil, self._unlooked_s = Veil(), VEIL_EVERY_S
             kind = "temperature.alarm" if alarm_on else "temperature.clear"
             self._announce(RuleEvent(kind, rule.name, temp_c=temp_c, saturated=saturated))
         self._has_seen_scene |= shows_scene or self._last_hot is not None  # a cover is cool
@@ -112,6 +119,13 @@ class HeatWatch(Watch):
         if self.state.alarm_on:
             name, temp_c = self._rule.name, self.state.temp_c
             self._announce(RuleEvent("temperature.clear", name, temp_c=temp_c, reason=reason))
+
+    def _is_veiled(self, frame: Frame, spot: HotSpot, temp_c: float | None, step_s: float) -> bool:
+        self._unlooked_s += step_s
+        if self._unlooked_s >= VEIL_EVERY_S:
+            self._veil.see(np.where(spot.is_elsewhere, _cells_c(frame), np.nan), self._unlooked_s)
+            self._unlooked_s = 0.0
+        return temp_c is not None and temp_c < self._clear_c <= self._veil.hottest_behind_c(temp_c)
 
     def _is_same_view(self, frame: Frame, spot: HotSpot) -> bool:
         """A plain wall looks like a cover once the one hot thing on it has cooled."""

@@ -11,6 +11,7 @@ import numpy as np
 from heattrail import Box
 from heattrail.arrays import Array
 from heattrail.detection import Detection
+from heattrail.geometry import Size
 from heattrail_drivers.labels.mot.layout import class_names
 from heattrail_drivers.labels.mot.table import Table, read_table
 from heattrail_drivers.labels.rows import NUMBER
@@ -24,12 +25,14 @@ _LARGEST_MARGIN = 10  # DPM's run from −0.5 to about 5
 _LEAST_SHARE_OUTSIDE = 0.1  # fewer scores than this outside 0 to 1 are slips, not another scale
 
 
-def read_detections(path: Path, frames: int | None = None) -> dict[int, list[Detection]]:
+def read_detections(
+    path: Path, frames: int | None = None, picture: Size | None = None
+) -> dict[int, list[Detection]]:
     """By frame, in order; a frame without detections has no entry. None may lie beyond `frames`.
 
     Boxes stand as they are written, and those without area are left out.
     """
-    table = read_table(path, frames)
+    table = read_table(path, frames, picture=picture)
     table.refuse((table.boxes[:, 2:] < 0).any(axis=1), "a side is below 0. Give x,y,w,h.")
     found = defaultdict(list)
     rows = table.frames.tolist(), table.boxes.tolist(), _chances(table).tolist(), _labels(table)

@@ -14,6 +14,7 @@ import numpy as np
 
 from heattrail import InputError
 from heattrail.arrays import Array
+from heattrail.geometry import Size
 from heattrail_drivers.labels.rows import FAR_CORNER, LARGEST_PX, LONGEST_ROW, Row, read_rows
 from heattrail_drivers.labels.text import fault, read_text
 
@@ -24,7 +25,6 @@ _FORM = "frame,id,x,y,w,h,score"
 _ABSENT = -1.0  # MOTChallenge's own mark for a value that does not apply
 _FEWEST_COLUMNS, _MOST_COLUMNS = 6, 10
 _FEWEST_TO_JUDGE = 10  # rows, to tell corners from sizes
-_CLOSE_AREA_SHARE = 0.15  # of a box read as corners, in the same box read with a size
 _OWN_MARKS = {"time_s", "track_id", "state"}
 _MOST_TITLE_LINES = 20
 _CENTRE = re.compile(r"(bb|bbox)?(c|cent(er|re|roid))[xy]|(bb|bbox)?[xy](c|cent(er|re))")
@@ -64,7 +64,9 @@ class Table:
             raise fault(self.path, int(self.lines[wrong.argmax()]), cause)
 
 
-def read_table(path: Path, frames: int | None, *, classed: bool = False) -> Table:
+def read_table(
+    path: Path, frames: int | None, *, classed: bool = False, picture: Size | None = None
+) -> Table:
     """No row may lie beyond `frames`. A column that the file lacks, or an unread class, is −1."""
     header, rows = _own_rows(path) or read_rows(path)
     class_cells: list[str] = []
@@ -87,11 +89,11 @@ def read_table(path: Path, frames: int | None, *, classed: bool = False) -> Tabl
     _, places, counts = np.unique(whole, return_inverse=True, return_counts=True)
     cause = f"this frame has over {MOST_BOXES_A_FRAME} boxes. Keep only the surest."
     table.refuse(counts[places] > MOST_BOXES_A_FRAME, cause)
-    _check_form(table)
+    _check_form(table, picture)
     return table
 
 
-def _check_form(table: Table) -> None:
+def _check_form(table: Table, picture: Size | None) -> None:
     """Boxes in another form read as valid ones, and give wrong tracks without a word."""
     corners, sizes = table.boxes[:, :2], table.boxes[:, 2:]
     if sizes.any() and sizes.max() <= 1 and 0 < sizes.mean() < 1 and corners.max() <= 1:
@@ -101,14 +103,18 @@ def _check_form(table: Table) -> None:
         )
     if _named_columns(table.header) or len(sizes) < _FEWEST_TO_JUDGE or (sizes <= corners).any():
         return
-    # A far corner goes wherever the near one goes, or stays close by it. A size does neither.
+    # A far corner goes wherever the near one goes, and a size does not.
     goes_along = (sizes - corners).var(axis=0).sum() < sizes.var(axis=0).sum() / 2
-    area_shares = (1 - corners / np.maximum(sizes, 1)).prod(axis=1)
-    if goes_along or np.median(area_shares) < _CLOSE_AREA_SHARE:
+    if goes_along or (picture and _fit_only_as_corners(corners, sizes, picture)):
         raise InputError(
             f"{table.path} seems to give two corners (x1,y1,x2,y2). Give {_FORM}; if it is in that "
             "form, say so with that text as its first line."
         )
+
+
+def _fit_only_as_corners(corners: Array, sizes: Array, picture: Size) -> bool:
+    inside_shares = ((picture - corners) / np.maximum(sizes, 1)).clip(0, 1).prod(axis=1)
+    return bool((sizes <= np.add(picture, 1)).all() and np.median(inside_shares) < 0.75)
 
 
 def _own_rows(path: Path) -> tuple[list[str], Iterator[Row]] | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ _START_CODE = b"\0\0\0\1"
 _FIRST_PIECE, _LAST_PIECE = 0x80, 0x40
 _FIRST_SLICE = 0x80
 _RECOVERY_POINT = 6
+_KIND_AND_LENGTH = re.compile(rb"(\xff*+[^\xff])(\xff*+[^\xff])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,11 +95,11 @@ def _split(units: Iterable[bytes]) -> list[bytes]:
 
 
 def _remark_kinds(data: bytes) -> list[int]:
-    """Those of an SEI unit's short messages, or none unless all are whole."""
+    """Those of an SEI unit's messages, or none unless all are whole."""
     data, kinds, at = data.replace(b"\0\0\3", b"\0\0"), [], 0
-    while at + 2 < len(data):
-        kinds.append(data[at])
-        at += 2 + data[at + 1]
+    while head := _KIND_AND_LENGTH.match(data, at):
+        kinds.append(sum(head[1]))
+        at = head.end() + sum(head[2])
     return kinds if data[at:] == b"\x80" else []
 
 
