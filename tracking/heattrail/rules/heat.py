@@ -8,7 +8,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from heattrail.arrays import Array
+from heattrail.arrays import Array, Region
 from heattrail.frame import Frame
 from heattrail.geometry import Size
 from heattrail.rules import shapes
@@ -27,7 +27,7 @@ CELLS_A_SIDE, SAME_K = 16, 0.3
 NO_READING = "has no two pixels side by side that hold a temperature. Move or widen it."
 NO_VIEW = "has not had a clear view yet. The lens may be covered or fogged."
 VEILED = "cannot see whether it has cooled, since the view has faded. Check the lens."
-VEIL_EVERY_S = 0.25
+VEIL_EVERY_S = 0.5
 
 
 class HotSpot:
@@ -71,6 +71,12 @@ def _cells_c(frame: Frame) -> Array:
     return Frame(_cells(frame.pixels), calibration=frame.calibration).temperatures_c()
 
 
+def _sparse(frame: Frame) -> Region:
+    """Enough pixels for the cells. Whole counts would round a faint pattern away."""
+    step = max(min(frame.width, frame.height) // (8 * CELLS_A_SIDE), 1)
+    return slice(None, None, step), slice(None, None, step)
+
+
 def _best_pair(rimmed: Array, nothing: float) -> float:
     flat, row = rimmed.ravel(), rimmed.shape[1]
     return float(max(np.minimum(flat[n:], flat[:-n]).max(initial=nothing) for n in (1, row)))
@@ -86,7 +92,7 @@ class HeatWatch(Watch):
         self._spot: HotSpot | None = None
         self._last_hot: Frame | None = None
         self._has_seen_scene = False
-        self._veil, self._unlooked_s = Veil(), 0.0
+        self._veil, self._unlooked_s = Veil(), VEIL_EVERY_S
 
     def _prepare(self) -> None:
         self._spot = None  # only a real frame's size is worth a mask
@@ -101,13 +107,14 @@ class HeatWatch(Watch):
         self.problem = None if temp_c is not None else f"Rule {rule.name!r} {NO_READING}"
         if temp_c is not None and temp_c >= self._clear_c:
             self._last_hot = frame
+        if shows_scene:
+            self._look_around(frame, self._spot, shutter.elapsed_s)
         if alarm_on and not (shows_scene or self._is_same_view(frame, self._spot)):
             self._held_s = None
-        elif alarm_on and self._is_veiled(frame, self._spot, temp_c, shutter.elapsed_s):
+        elif alarm_on and shows_scene and self._is_veiled(temp_c):
             self._held_s, self.problem = None, f"Rule {rule.name!r} {VEILED}"
         elif temp_c is not None and self._is_due(temp_c, shutter):
             alarm_on, self._held_s = not alarm_on, None
-            self._veil, self._unlooked_s = Veil(), VEIL_EVERY_S
             kind = "temperature.alarm" if alarm_on else "temperature.clear"
             self._announce(RuleEvent(kind, rule.name, temp_c=temp_c, saturated=saturated))
         self._has_seen_scene |= shows_scene or self._last_hot is not None  # a cover is cool
@@ -120,11 +127,15 @@ class HeatWatch(Watch):
             name, temp_c = self._rule.name, self.state.temp_c
             self._announce(RuleEvent("temperature.clear", name, temp_c=temp_c, reason=reason))
 
-    def _is_veiled(self, frame: Frame, spot: HotSpot, temp_c: float | None, step_s: float) -> bool:
-        self._unlooked_s += step_s
-        if self._unlooked_s >= VEIL_EVERY_S:
-            self._veil.see(np.where(spot.is_elsewhere, _cells_c(frame), np.nan), self._unlooked_s)
+    def _look_around(self, frame: Frame, spot: HotSpot, elapsed_s: float) -> None:
+        self._unlooked_s += elapsed_s
+        if self._unlooked_s >= VEIL_EVERY_S and frame.calibration is not None:
+            cells_c = _cells(frame.temperatures_c(_sparse(frame)))
+            around_c = np.where(spot.is_elsewhere, cells_c, np.nan)
+            self._veil.see(around_c, self._unlooked_s, is_alarm_on=self.state.alarm_on)
             self._unlooked_s = 0.0
+
+    def _is_veiled(self, temp_c: float | None) -> bool:
         return temp_c is not None and temp_c < self._clear_c <= self._veil.hottest_behind_c(temp_c)
 
     def _is_same_view(self, frame: Frame, spot: HotSpot) -> bool:

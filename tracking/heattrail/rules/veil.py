@@ -8,8 +8,9 @@ import numpy as np
 
 from heattrail.arrays import Array
 
-LEAST_CONTRAST_K = 0.1  # of surroundings that can show a veil at all
 LEAST_PATCHES = 32
+FINEST_K = 0.002
+STEADY = 4.0  # surroundings can show a veil only if their pattern is so much above its changes
 CLEAR_SHARE, OPAQUE_SHARE = 0.85, 0.25  # of the usual contrast
 MEMORY_S = 600.0  # so a scene that has itself grown dull holds an alarm for minutes, not for ever
 
@@ -18,19 +19,25 @@ class Veil:
     """It is given coarse pictures in °C, with NaN in the rule's own area."""
 
     def __init__(self) -> None:
-        self._usual_k: float | None = None
+        self._twists_k: Array | None = None
+        self._usual_k, self._learned_s = np.zeros(2), 0.0  # the contrast, and its change
         self._share, self._level_c = 1.0, 0.0
 
-    def see(self, around_c: Array, elapsed_s: float) -> None:
-        twists_k = np.abs(np.diff(np.diff(around_c, axis=0), axis=1))  # no ramp has any
-        twists_k = twists_k[np.isfinite(twists_k)]
-        if len(twists_k) < LEAST_PATCHES:
+    def see(self, around_c: Array, elapsed_s: float, *, is_alarm_on: bool) -> None:
+        before_k, twists_k = self._twists_k, np.diff(np.diff(around_c, axis=0), axis=1)
+        self._twists_k = twists_k  # which levels and ramps do not have
+        if before_k is None or (known := np.isfinite(twists_k + before_k)).sum() < LEAST_PATCHES:
             return
-        # The median, since the hot thing's own glow and passers-by change some of them.
-        contrast_k, self._level_c = float(np.median(twists_k)), float(np.nanmedian(around_c))
-        usual_k = contrast_k if self._usual_k is None else self._usual_k
-        self._share = contrast_k / usual_k if usual_k > LEAST_CONTRAST_K else 1.0
-        self._usual_k = usual_k + (contrast_k - usual_k) * min(elapsed_s / MEMORY_S, 1)
+        # Medians, since the hot thing's own glow and passers-by change some patches.
+        now_k = np.median(np.abs([twists_k[known], (twists_k - before_k)[known]]), axis=1)
+        is_held = is_alarm_on and self._learned_s > 0
+        self._learned_s = min(self._learned_s + elapsed_s, MEMORY_S)
+        rate = min(elapsed_s / (MEMORY_S if is_held else self._learned_s), 1)
+        self._usual_k += rate * (now_k - self._usual_k)
+        contrast_k, change_k = self._usual_k
+        is_steady = contrast_k > STEADY * max(change_k, FINEST_K)
+        self._share = float(now_k[0] / contrast_k) if is_steady else 1.0
+        self._level_c = float(np.median(around_c[np.isfinite(around_c)]))
 
     def hottest_behind_c(self, reading_c: float) -> float:
         if self._share >= CLEAR_SHARE:
