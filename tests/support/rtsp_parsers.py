@@ -59,5 +59,6 @@ def check_rtp(packets, patience=4):
         pixels = read_frame(unit.payloads, WIDTH, HEIGHT, ">u2")
         assert pixels is None or pixels.shape == (HEIGHT, WIDTH)
         for coding in CODINGS.values():
+            assert all(coding.is_later_part(payload) in (True, False) for payload in unit.payloads)
             with contextlib.suppress(Garbled):
                 assert len(coding.join(unit.payloads)[0]) <= 3 * MAX_UNIT_BYTES
