@@ -17,7 +17,12 @@ _YEAR_LAST = re.compile(rf"(?<!\d)(\d\d?)([-_.])(\d\d?)\2{_YEAR}(?!\d)", re.A)
 _TWELVE_HOURS = re.compile(
     r"(?<!\d)(1[0-2]|0?[1-9])((?:[-_.:]\d\d){2}(?:[.,]\d+)?)[-_\s]?([ap])m(?![a-z])", re.I
 )
-_YEAR_FIRST = re.compile(rf"(?<!\d){_YEAR}([-_.]?)[01]\d\2[0-3]\d\D{{0,4}}\d\d\D?\d\d[^/]*$", re.A)
+# A date and then a whole time, or an hour and minute that another mark sets off from it.
+_YEAR_FIRST = re.compile(
+    rf"(?<!\d){_YEAR}([-_.]?)[01]\d\2[0-3]\d"
+    r"(?:\D{0,4}\d\d\D?\d\d\D?\d\d|(?!\2)\D{1,4}\d\d\D?\d\d)[^/]*$",
+    re.A,
+)
 
 
 def spellings(name: str) -> list[str]:

@@ -14,7 +14,7 @@ from heattrail import Frame, InputError
 from heattrail.arrays import Array
 from heattrail_drivers.calibrating import Calibrator
 from heattrail_drivers.files.location import Location
-from heattrail_drivers.files.reader import Entry, Picture
+from heattrail_drivers.files.reader import Entry, Picture, Reader
 from heattrail_drivers.files.timeline import Timeline
 from heattrail_drivers.formats import extent, open_reader
 from heattrail_drivers.options import SourceOptions
@@ -41,7 +41,7 @@ class FileSource(Source):
         reader, confine_to = self._reader, self._location.confine_to
         first = reader.first()
         self._kind, self._first_digest = _kind(first), first.digest
-        self.identity = self._first_digest
+        self.identity = None if self._location.is_folder() else self._first_digest
         self._color = reader.is_color(first)
         pixels = self._pixels(first)
         self._calibrator = Calibrator(
@@ -79,22 +79,34 @@ class FileSource(Source):
             reader = unless_grown.enter_context(closing(open_reader(self._location)))
             reader.is_growing = True
             if not reader.continues(self._reader, self._first_digest):
-                self.identity = reader.first().digest
+                if reader.count() == self.count_frames() == 1:  # a still that a camera renews
+                    self._take(reader, 1, unless_grown)
+                    self._extent = now
+                else:
+                    self.identity = reader.first().digest
                 return False
             if (count := reader.count()) > self.count_frames():
                 # A picture that is still being written fails here, and is tried again.
                 for entry in reader.entries(count - 1):
                     if entry.index == count - 1:
                         entry.read()
-                unless_grown.pop_all()
-                self._reader.close()
-                self._reader, self._count = reader, count
+                self._take(reader, count, unless_grown)
             self._extent = now
             return self._reader is reader
         return False
 
+    def number_as(self, earlier: Source) -> None:
+        if isinstance(earlier, FileSource) and self.identity is None:
+            self._reader.continues(earlier._reader, self._first_digest)
+
     def close(self) -> None:
         self._reader.close()
+
+    def _take(self, reader: Reader, count: int, closer: ExitStack) -> None:
+        self._first_digest = self._first_digest if count > 1 else reader.first().digest
+        closer.pop_all()
+        self._reader.close()
+        self._reader, self._count = reader, count
 
     def _frame(self, entry: Entry, time_s: float) -> Frame:
         picture = entry.read()

@@ -65,6 +65,9 @@ class Source(ABC):
         """Whether a recording has gained whole frames, which the next `shots` then includes."""
         return False
 
+    def number_as(self, earlier: Source) -> None:  # noqa: B027 - only a folder can lose its start
+        """Give frames the indices that they have in the same source as it was opened before."""
+
     def trigger_ffc(self) -> None:
         """Ask for a flat-field correction. Any thread may."""
         raise InputError("This source is no camera, and takes no flat-field command.")

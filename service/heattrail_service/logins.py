@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import fcntl
 import hashlib
+import math
 import shutil
 import time
 from collections.abc import Iterator
@@ -53,8 +54,8 @@ class LoginRecord:
                 raise LoginRefused.by(self._address.name)
             try:
                 yield
-            except LoginRefused:
-                self._is_noted = self._note("refused")
+            except LoginRefused as refusal:
+                self._is_noted = self._note("closed" if refusal.is_forbidden else "refused")
                 raise
             self._note("worked")
 
@@ -67,7 +68,7 @@ class LoginRecord:
     def forget(self) -> None:
         """A user who gives the login again may have mended the camera's account."""
         with contextlib.suppress(OSError):
-            for path in self._noted("refused"):
+            for path in self._noted("refused") + self._noted("closed"):
                 path.unlink()
 
     def _note(self, outcome: str) -> bool:
@@ -82,16 +83,20 @@ class LoginRecord:
 
     def _is_barred(self) -> bool:
         with contextlib.suppress(OSError):
-            now_s, worked = time.time(), {path.stem for path in self._noted("worked")}
-            refused = {
-                path.stem
-                for path in self._noted("refused")
-                if abs(now_s - path.stat().st_mtime) < LoginRefused.retry_after_s
-            }
-            # Once a login has worked, a channel that never took it is only closed to this user.
-            witnesses = refused & worked if worked else refused
-            return self._channel in refused or len(witnesses) >= WITNESSES
+            since_s = time.time() - LoginRefused.retry_after_s
+            worked, refused = self._times_s("worked"), self._times_s("refused", since_s)
+            if self._channel in refused | self._times_s("closed", since_s):
+                return True
+            if self._channel in worked:  # one that never did may only be closed to this user
+                return len(refused.keys() & worked.keys()) >= WITNESSES
+            worked_s = max(worked.values(), default=since_s)
+            return sum(refused_s >= worked_s for refused_s in refused.values()) >= WITNESSES
         return False
+
+    def _times_s(self, outcome: str, since_s: float = -math.inf) -> dict[str, float]:
+        """By channel. A time to come is one from before the clock was set back."""
+        times_s = {path.stem: path.stat().st_mtime for path in self._noted(outcome)}
+        return {name: s for name, s in times_s.items() if since_s < s < time.time() + 1}
 
 
 def _digest(value: object) -> str:

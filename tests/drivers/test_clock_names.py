@@ -48,6 +48,7 @@ def test_pictures_named_by_the_clock_play_at_those_times(tmp_path, names):
         "%d-%m-%Y_%H-%M-%S",
         "%d.%m.%Y %H.%M.%S",
         "%m-%d-%Y-%H-%M-%S",
+        "%d-%m-%Y-%H-%M-%S-000",
         "%d%b%Y_%H%M%S",
         "%Y-%b-%d_%H-%M-%S",
         "%B %d, %Y %H.%M.%S",

@@ -205,6 +205,10 @@ def test_fog_or_a_cover_that_leaves_some_detail_clears_nothing(veil):
     assert lifted == ([ALARM, CLEAR], None)
 
 
+def test_a_scene_that_stays_faded_is_believed_after_two_minutes():
+    assert in_a_workshop(135, VEILS["a bag"]) == ([ALARM, CLEAR], None)
+
+
 @pytest.mark.parametrize(("motor_c", "contrast"), [(77, 1), (30, 1), (30, 0.5)])
 def test_a_motor_that_cools_clears_at_once_even_in_a_duller_scene(motor_c, contrast):
     def seen(time_s, scene):

@@ -181,13 +181,15 @@ def test_channels_that_are_closed_to_a_user_bar_no_other_and_a_new_password_does
         with contextlib.suppress(LoginRefused), record.trying():
             sent.append(channel)
             if is_refused:
-                raise LoginRefused.by("nvr")
+                raise LoginRefused.by("nvr", is_forbidden="403" in channel)
         return bool(sent)
 
+    assert all(is_sent(f"403-{n}", is_refused=True) for n in range(3)) and not is_sent("403-0")
     assert is_sent("closed", is_refused=True) and not is_sent("closed")
     assert all(map(is_sent, "abc"))
     assert is_sent("also closed", is_refused=True) and is_sent("a") and is_sent("d")
-    assert is_sent("a", is_refused=True) and is_sent("b", is_refused=True) and not is_sent("c")
+    assert is_sent("a", is_refused=True) and is_sent("b", is_refused=True)
+    assert not (is_sent("c") or is_sent("never tried"))
 
 
 def test_the_recording_of_a_live_run_gives_its_tracks_again(service):

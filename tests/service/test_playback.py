@@ -1,5 +1,6 @@
 import os
 import signal
+from functools import partial
 
 import cv2
 import numpy as np
@@ -77,7 +78,7 @@ def test_a_growing_file_plays_on(service):
 
     add_pictures(range(3))
     channel = service.websocket()
-    service.add("walk", "stills", fps=20)
+    pid = service.add("walk", "stills", fps=20)["pid"]
     first = until(channel, state="ended")[-1]
     add_pictures(range(3, 6))
     last = until(channel, type="tracks", position=5)[-1]
@@ -87,7 +88,26 @@ def test_a_growing_file_plays_on(service):
         (folder / f"{number}.png").unlink()
         add_pictures([6 + number])
     last = until(channel, type="tracks", position=8)[-1]
-    assert (last["frame"], service.stream("walk")["restarts"]) == (8, 0)
+    assert (last["frame"], go(service, position=0, paused=True)["position"]) == (8, 3)
+    assert service.stream("walk")["pid"] == pid
+
+
+def test_a_looping_still_shows_each_picture_that_takes_its_place(service):
+    def write(temp_c):
+        cv2.imwrite(str(service.media / "draft.png"), disc_frame([(40, 120, temp_c)]).pixels)
+        (service.media / "draft.png").replace(service.media / "latest.png")
+
+    def reads(temp_c):
+        return (
+            abs(service.call("GET", "/streams/walk/temperature?x=40&y=120")["temp_c"] - temp_c) < 1
+        )
+
+    write(30)
+    pid = service.add("walk", "latest.png", scale=0.01, fps=10, loop=True)["pid"]
+    for temp_c in (90, 30):
+        write(temp_c)
+        wait_for(partial(reads, temp_c))
+    assert service.stream("walk")["pid"] == pid
 
 
 @pytest.mark.parametrize(("loop", "frames"), [(False, 12), (False, 6), (True, 6)])

@@ -27,7 +27,7 @@ class FolderReader(Reader):
         super().__init__(folder.name)
         self._open_file = open_file
         self._folder, names = find_pictures(folder)
-        self._pictures = in_time_order(names)
+        self._pictures, self._present = in_time_order(names), set(names)
         self._clocks: dict[str, tuple[Fraction | None, datetime | None]] = {}  # by name
         with closing(self._open(0)) as reader:
             # Without a clock, each file's time counts from its own start.
@@ -39,8 +39,10 @@ class FolderReader(Reader):
 
     def entries(self, start: int = 0) -> Iterator[Entry]:
         for index, picture in enumerate(self._pictures):
+            if index >= start and picture.name not in self._present:
+                continue
             read = partial(self._read, index)
-            if self._timed:
+            if self._timed and (picture.name in self._present or picture.name in self._clocks):
                 if picture.name not in self._clocks:
                     with closing(self._open(index)) as reader:
                         entry = _only_entry(reader)
@@ -56,15 +58,16 @@ class FolderReader(Reader):
         if not isinstance(earlier, FolderReader):
             return False
         known = {picture.name for picture in earlier._pictures}
-        new = [picture for picture in self._pictures if picture.name not in known]
-        self._pictures, self._clocks = earlier._pictures + new, earlier._clocks
+        if not known <= self._present:
+            new = [picture for picture in self._pictures if picture.name not in known]
+            self._pictures, self._clocks = earlier._pictures + new, earlier._clocks
         return True
 
     def count(self) -> int:
         return len(self._pictures)
 
     def close(self) -> None:
-        self._pictures = []
+        pass
 
     def _samples(self) -> list[Entry]:
         spread = {(len(self._pictures) - 1) * quarter // 4 for quarter in range(1, 5)} - {0}

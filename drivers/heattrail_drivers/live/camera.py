@@ -18,10 +18,13 @@ class LoginRefused(InputError):
     """Cameras lock an address out after a few wrong logins, so the next try has to wait."""
 
     retry_after_s = 600.0
+    is_forbidden = False  # the login may be right, and this stream closed to its user
 
     @classmethod
-    def by(cls, camera: str) -> LoginRefused:
-        return cls(f"{camera} refuses the login. Check the user name and password.")
+    def by(cls, camera: str, *, is_forbidden: bool = False) -> LoginRefused:
+        refusal = cls(f"{camera} refuses the login. Check the user name and password.")
+        refusal.is_forbidden = is_forbidden
+        return refusal
 
 
 @dataclass(frozen=True, slots=True)

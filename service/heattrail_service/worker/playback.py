@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -39,6 +38,7 @@ class Playback(Feed):
         self._sought: int | None = None
         self._last = config.start  # shown or skipped
         self._identity: int | None = None
+        self._played: Source | None = None  # the last that was, even if it is closed
         self._has_begun = False  # the frame loop has taken a frame
         self._set_clock(config.start.time_s)
 
@@ -64,7 +64,9 @@ class Playback(Feed):
             return
         frame_lead = capture.frame.index - capture.position
         time_lead_s = capture.frame.time_s - (capture.position_s or 0)
-        for shot in itertools.islice(self.shots_again(first), capture.position - first):
+        for shot in self.shots_again(first):
+            if shot.index >= capture.position:
+                return
             frame = decode(
                 shot, Place(shot.index, shot.index + frame_lead, shot.time_s + time_lead_s)
             )
@@ -110,11 +112,18 @@ class Playback(Feed):
         with self._changed:
             self._changed.wait(self._next_delay_s())
 
+    def _open(self) -> Source:
+        source = super()._open()
+        if self._played is not None:
+            source.number_as(self._played)
+        return source
+
     def _count(self) -> None:
         with self._open() as again:
             self._send(Length(again.count_frames()))
 
     def _read(self, source: Source) -> None:
+        self._played = source
         if self._has_begun:  # it failed, and goes on with the frame that it could not read
             self._stay_with_recording(source)
             shots = self._after_last(source, self._last.position + 1, sets_clock=True)
@@ -190,6 +199,8 @@ class Playback(Feed):
         for place, shot in shots:
             # A still picture that loops does not jump.
             jumped = jumps or place.position < self._last.position
+            if not jumped:  # a folder's pictures may be deleted before their turn
+                self._dropped += max(place.position - self._last.position - 1, 0)
             late = (self._clock_s() - place.time_s) / self.speed > TOO_LATE_S and not self._paused
             may_skip = not (jumped or self.keeps_every_frame)
             skipped = late and may_skip and time.monotonic() - shown_s < TOO_LATE_S

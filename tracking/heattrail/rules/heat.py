@@ -28,6 +28,7 @@ NO_READING = "has no two pixels side by side that hold a temperature. Move or wi
 NO_VIEW = "has not had a clear view yet. The lens may be covered or fogged."
 VEILED = "cannot see whether it has cooled, since the view has faded. Check the lens."
 VEIL_EVERY_S = 0.5
+LONGEST_VEIL_S = 120.0  # a scene that has cooled all over looks the same, and thick fog is blind
 
 
 class HotSpot:
@@ -93,6 +94,7 @@ class HeatWatch(Watch):
         self._last_hot: Frame | None = None
         self._has_seen_scene = False
         self._veil, self._unlooked_s = Veil(), VEIL_EVERY_S
+        self._veiled_s = 0.0
 
     def _prepare(self) -> None:
         self._spot = None  # only a real frame's size is worth a mask
@@ -111,7 +113,7 @@ class HeatWatch(Watch):
             self._look_around(frame, self._spot, shutter.elapsed_s)
         if alarm_on and not (shows_scene or self._is_same_view(frame, self._spot)):
             self._held_s = None
-        elif alarm_on and shows_scene and self._is_veiled(temp_c):
+        elif alarm_on and shows_scene and self._is_veiled(temp_c, shutter.elapsed_s):
             self._held_s, self.problem = None, f"Rule {rule.name!r} {VEILED}"
         elif temp_c is not None and self._is_due(temp_c, shutter):
             alarm_on, self._held_s = not alarm_on, None
@@ -135,8 +137,14 @@ class HeatWatch(Watch):
             self._veil.see(around_c, self._unlooked_s, is_alarm_on=self.state.alarm_on)
             self._unlooked_s = 0.0
 
-    def _is_veiled(self, temp_c: float | None) -> bool:
-        return temp_c is not None and temp_c < self._clear_c <= self._veil.hottest_behind_c(temp_c)
+    def _is_veiled(self, temp_c: float | None, elapsed_s: float) -> bool:
+        if temp_c is None or not temp_c < self._clear_c <= self._veil.hottest_behind_c(temp_c):
+            self._veiled_s = 0.0
+            return False
+        self._veiled_s += elapsed_s
+        if self._veiled_s >= LONGEST_VEIL_S:
+            self._veil = Veil()
+        return True
 
     def _is_same_view(self, frame: Frame, spot: HotSpot) -> bool:
         """A plain wall looks like a cover once the one hot thing on it has cooled."""

@@ -12,7 +12,7 @@ LEAST_PATCHES = 32
 FINEST_K = 0.002
 STEADY = 4.0  # surroundings can show a veil only if their pattern is so much above its changes
 CLEAR_SHARE, OPAQUE_SHARE = 0.85, 0.25  # of the usual contrast
-MEMORY_S = 600.0  # so a scene that has itself grown dull holds an alarm for minutes, not for ever
+MEMORY_S = 600.0
 
 
 class Veil:
@@ -30,10 +30,9 @@ class Veil:
             return
         # Medians, since the hot thing's own glow and passers-by change some patches.
         now_k = np.median(np.abs([twists_k[known], (twists_k - before_k)[known]]), axis=1)
-        is_held = is_alarm_on and self._learned_s > 0
-        self._learned_s = min(self._learned_s + elapsed_s, MEMORY_S)
-        rate = min(elapsed_s / (MEMORY_S if is_held else self._learned_s), 1)
-        self._usual_k += rate * (now_k - self._usual_k)
+        if not (is_alarm_on and self._learned_s):
+            self._learned_s = min(self._learned_s + elapsed_s, MEMORY_S)
+            self._usual_k += min(elapsed_s / self._learned_s, 1) * (now_k - self._usual_k)
         contrast_k, change_k = self._usual_k
         is_steady = contrast_k > STEADY * max(change_k, FINEST_K)
         self._share = float(now_k[0] / contrast_k) if is_steady else 1.0

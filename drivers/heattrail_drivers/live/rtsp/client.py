@@ -95,14 +95,14 @@ class RtspClient:
                 break
         is_forbidden = reply.status == 403 and method != "OPTIONS" and not self._was_let_in
         if (reply.status == 401 or is_forbidden) and self.login.was_asked_for:
-            raise LoginRefused.by(self.name)
+            raise LoginRefused.by(self.name, is_forbidden=is_forbidden)
         return reply
 
     def granted(self, method: str, reply: Reply) -> Reply:
         is_forbidden = reply.status == 403 and method == "DESCRIBE" and not self._was_let_in
         if reply.status == 401 or is_forbidden:
             if self._address.user is None and self._address.secrets:
-                raise LoginRefused.by(self.name)
+                raise LoginRefused.by(self.name, is_forbidden=is_forbidden)
             if self._address.user is None:
                 form = f"{self._address.scheme}://USER:PASSWORD@{self._address.authority}"
                 raise InputError(f"{self.name} wants a login. Give {form}.")
