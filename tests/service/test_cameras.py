@@ -192,6 +192,16 @@ def test_channels_that_are_closed_to_a_user_bar_no_other_and_a_new_password_does
     assert not (is_sent("c") or is_sent("never tried"))
 
 
+def test_a_stream_that_cannot_keep_up_still_answers(service):
+    frames = [disc_frame([(40, 60, 34)], n, size=(80, 120)).pixels for n in range(6)]
+    with raw_camera(frames, fps=200, port=PORT):
+        service.add("cam", CAMERA, scale=0.01)
+        for _ in range(40):  # no request may wait behind the frames that were dropped before it
+            service.seed("cam", disc_box(40, 60))
+        assert service.stream("cam")["dropped_frames"]
+        assert service.api.get("/streams/cam/snapshot.jpg").is_success
+
+
 def test_the_recording_of_a_live_run_gives_its_tracks_again(service):
     walk = [disc_frame([(walker_x(n), 120, 34)], n).pixels for n in range(200)]
     with raw_camera(walk, fps=10, port=PORT):

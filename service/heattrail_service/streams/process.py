@@ -154,7 +154,7 @@ class WorkerProcess:
             elif isinstance(message, protocol.Heartbeat):
                 self._on_message(None)
             else:
-                self.has_spoken = True
+                self.has_spoken |= isinstance(message, protocol.Status | protocol.StepReport)
                 self._on_message(message)
 
     def _answer(self, reply: Reply | Refusal) -> None:

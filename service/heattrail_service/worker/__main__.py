@@ -33,7 +33,8 @@ from heattrail_service.worker.playback import Playback
 NICENESS = 5
 LEAVING_S = 3.0  # to finish a recording and the clips, and release a camera
 
-Inbox = queue.SimpleQueue[Call | Callable[[], None]]
+Work = Call | Callable[[], None]
+Inbox = queue.SimpleQueue[Work]
 
 _held = contextlib.ExitStack()
 _leaving = threading.Lock()
@@ -72,6 +73,15 @@ def _send(front: socket.socket, lock: threading.Lock, message: FromWorker) -> No
         front.sendall(packed)
 
 
+def _waiting(inbox: Inbox) -> list[Work]:
+    """All of it, or under overload the wakes for dropped frames would pile up before a request."""
+    try:
+        first = inbox.get(timeout=HEARTBEAT_S / 2)
+    except queue.Empty:
+        return []
+    return [first, *(inbox.get() for _ in range(inbox.qsize()))]
+
+
 def main() -> None:
     cv2.setNumThreads(1)
     front = socket.socket(fileno=int(sys.argv[1]))
@@ -100,12 +110,9 @@ def main() -> None:
     gc.freeze()  # or a full collection would go through all that was imported, and miss a frame
     feed.start()
     while not worker.has_stopped:
-        try:
-            work = inbox.get(timeout=HEARTBEAT_S / 2)
-        except queue.Empty:
-            pass
-        else:
-            worker.answer(work) if isinstance(work, Call) else work()
+        for work in _waiting(inbox):
+            if not worker.has_stopped:
+                worker.answer(work) if isinstance(work, Call) else work()
         worker.advance()
 
 
